@@ -1,0 +1,88 @@
+"""Model names, pinned to exact weights: `owner/name[/subfolder][@revision]`, or a local folder."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from overpaint.errors import SetupError
+from overpaint.store import file_sha256, fingerprint
+
+SD_VAE = "stabilityai/sd-vae-ft-mse"
+SD_EMA_VAE = "stabilityai/sd-vae-ft-ema"
+SDXL_VAE = "stabilityai/sdxl-vae"
+VGG16 = "timm/vgg16.tv_in1k"
+DINOV2 = "facebook/dinov2-small"
+
+# The shipped calibrations and weights were made with these commits.
+PINNED = {
+    SD_VAE: "31f26fdeee1355a5c34592e401dd41e45d25a493",
+    SD_EMA_VAE: "f04b2c4b98319346dad8c65879f680b1997b204a",
+    SDXL_VAE: "6f5909a7e596173e25d4e97b07fd19cdf9611c76",
+    VGG16: "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+    DINOV2: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+
+
+class _Address(NamedTuple):
+    repo: str
+    subfolder: str
+    revision: str
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turns whatever a library raises about a model into one line that names the model."""
+    try:
+        yield
+    except SetupError:
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise SetupError(
+            f"cannot load the model {name} ({cause}). Check the name and the connection, or name a local folder."
+        ) from error
+
+
+@cache
+def _address(name: str) -> _Address:
+    location, _, revision = name.partition("@")
+    parts = location.split("/")
+    address = _Address("/".join(parts[:2]), "/".join(parts[2:]), revision or PINNED.get(location, "main"))
+    if re.fullmatch("[0-9a-f]{40}", address.revision):
+        return address
+    snapshot = _download(name, address, "config.json").parents[len(parts[2:])]
+    return address._replace(revision=snapshot.name)
+
+
+def _download(name: str, address: _Address, filename: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with loading(name):
+        return Path(hf_hub_download(address.repo, filename, subfolder=address.subfolder, revision=address.revision))
+
+
+def pin(name: str) -> str:
+    """What identifies the weights: the name with its commit, or the digest of a folder's files."""
+    if Path(name).is_dir():
+        files = {file.name: file_sha256(file) for file in Path(name).iterdir() if file.is_file()}
+        return f"folder@{fingerprint(files)}"
+    return f"{name.partition('@')[0]}@{_address(name).revision}"
+
+
+def fetch(name: str, *filenames: str) -> Path:
+    """The folder that holds these files of the model, downloaded if need be."""
+    if Path(name).is_dir():
+        return Path(name)
+    (folder,) = {_download(name, _address(name), filename).parent for filename in filenames}
+    return folder
+
+
+def pretrained_arguments(name: str) -> dict[str, object]:
+    """What tells a library's `from_pretrained` to load exactly the pinned weights."""
+    if Path(name).is_dir():
+        return {"pretrained_model_name_or_path": name}
+    repo, subfolder, revision = _address(name)
+    return {"pretrained_model_name_or_path": repo, "subfolder": subfolder, "revision": revision}

@@ -1,0 +1,164 @@
+"""From the paths that a user names to the files to look at, and from a file to its content."""
+
+import hashlib
+import os
+import stat
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from overpaint import manifests
+from overpaint.errors import BadImage, SetupError
+from overpaint.progress import progress_bar
+from overpaint.store import MARKER, file_sha256
+
+IMAGE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".heic", ".heif", ".hif", ".avif"),
+    *(".tif", ".tiff", ".gif", ".bmp", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm"),
+}
+MAX_BYTES = 2 * 1024**3  # holds 200 megapixels of 16-bit RGBA
+_CLOCK_TICK_NS = 2 * 10**9  # FAT keeps times to two seconds, the coarsest in use
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    path: Path
+    label: str | None = None
+    role: str | None = None
+    sha256: str | None = None
+    stamp: str | None = None
+    """Changes whenever the file may have; None if the file is too fresh for its times to tell."""
+    problem: BadImage | None = None
+
+
+@dataclass
+class Inputs:
+    sources: list[Source] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Files in the folders that have no image extension, by extension."""
+
+
+def discover(paths: Iterable[Path]) -> Inputs:
+    """Each image once, in a stable order. A file that is named directly is tried whatever its extension."""
+    inputs = Inputs()
+    found: dict[Path, Source] = {}
+    for named in paths:
+        path = _absolute(named)
+        if not os.path.lexists(path):
+            raise SetupError(f"{named} does not exist. Name an image, a folder of images or a manifest.")
+        sources: Iterable[Source] = [Source(path)]
+        if path.is_dir():
+            sources = _walk(path, inputs.skipped)
+        elif path.suffix.lower() in manifests.SUFFIXES:
+            sources = (_listed(path.parent, row) for row in manifests.read_manifest(path))
+        for source in sources:
+            earlier = found.setdefault(source.path, source)
+            if source.label and earlier.label and source.label != earlier.label:
+                raise SetupError(f"{source.path} is labelled both {earlier.label!r} and {source.label!r}. Keep one.")
+            if source.label or source.role:
+                found[source.path] = source
+    if not found:
+        others = f" ({inputs.skipped.total()} files have no image extension)" if inputs.skipped else ""
+        raise SetupError(f"found no images{others}. Name a folder that holds JPEG, PNG, WebP, HEIC or TIFF files.")
+    inputs.sources = list(found.values())
+    return inputs
+
+
+def discover_real(paths: Iterable[Path], role: str) -> list[Source]:
+    """The photos to fit on. A manifest's labels and roles, where it has them, keep other images out."""
+    sources = [s for s in discover(paths).sources if s.label in (None, "real") and s.role in (None, role)]
+    if not sources:
+        raise SetupError(f"the manifest has no row with the label `real` and the role `{role}`")
+    return sources
+
+
+def _absolute(path: Path) -> Path:
+    # Links stay as the user named them, unless `..` follows one, where only the file system knows the way.
+    return path.parent.resolve() / path.name if ".." in path.parts[:-1] else Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def _listed(folder: Path, row: dict[str, str]) -> Source:
+    path = _absolute(folder / os.path.expanduser(row["path"].replace("\\", "/")))  # noqa: PTH111
+    return Source(path, row.get("label", "").lower() or None, row.get("role", "").lower() or None)
+
+
+def _walk(root: Path, skipped: Counter[str]) -> Iterator[Source]:
+    folders, seen = deque([root]), set()
+    while folders:
+        folder = folders.popleft()
+        try:
+            status = folder.stat()
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            yield Source(folder, problem=BadImage(f"the folder cannot be listed: {error.strerror}"))
+            continue
+        if (status.st_dev, status.st_ino) in seen or any(entry.name == MARKER for entry in entries):
+            continue
+        seen.add((status.st_dev, status.st_ino))
+        for entry in entries:
+            path = folder / entry.name
+            if os.path.isdir(entry):  # noqa: PTH112
+                # Links go last, so that a folder is listed under its own name rather than an alias.
+                (folders.append if entry.is_symlink() else folders.appendleft)(path)
+            elif path.suffix.lower() in IMAGE_SUFFIXES:
+                yield Source(path)
+            else:
+                skipped[path.suffix.lower()] += 1
+
+
+def identify(source: Source, known: tuple[str | None, str | None] = (None, None)) -> Source:
+    """Adds the content's SHA-256, or the problem. `known` is an earlier stamp and digest, reused if it still holds."""
+    if source.problem:
+        return source
+    try:
+        with _opening(source.path) as status:
+            stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+            settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _CLOCK_TICK_NS
+            sha256 = known[1] if stamp == known[0] else file_sha256(source.path)
+    except BadImage as problem:
+        return replace(source, problem=problem)
+    return replace(source, sha256=sha256, stamp=stamp if settled else None)
+
+
+def identify_all(sources: Sequence[Source], known: Iterable[tuple[str | None, str | None]]) -> list[Source]:
+    identified = []
+    with progress_bar("Reading", len(sources)) as show:
+        for source, earlier in zip(sources, known, strict=True):
+            identified.append(identify(source, earlier))
+            show(len(identified))
+    return identified
+
+
+def by_content(sources: Sequence[Source]) -> dict[str, Source]:
+    """One source for each SHA-256 among those that can be read."""
+    identified = identify_all(sources, [(None, None)] * len(sources))
+    return {source.sha256: source for source in identified if source.sha256}
+
+
+def read_content(source: Source) -> bytes:
+    with _opening(source.path):
+        content = source.path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != source.sha256:
+        raise BadImage("the file changed while it was being scanned; scan it again")
+    return content
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[os.stat_result]:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise BadImage("this is not a regular file")
+        if status.st_size > MAX_BYTES:
+            raise BadImage(f"the file is larger than {MAX_BYTES // 1024**3} GiB", "too-large")
+        yield status
+    except (OSError, ValueError) as error:
+        raise BadImage(f"the file cannot be read: {getattr(error, 'strerror', error)}") from error
+
+
+def path_text(path: Path) -> str:
+    """The path as valid Unicode: bytes of a name that are not UTF-8 are written as escapes."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")

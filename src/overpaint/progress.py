@@ -1,0 +1,20 @@
+"""A progress bar with the time left, on standard error when that is a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
+
+
+@contextmanager
+def progress_bar(activity: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes the number done so far."""
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), activity, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
+    shown = console.is_terminal and total > 0
+    with Progress(
+        *columns, console=console, transient=True, disable=not shown, refresh_per_second=4, speed_estimate_period=300
+    ) as progress:
+        bar = progress.add_task(activity, total=total)
+        yield lambda done: progress.update(bar, completed=done)

@@ -1,0 +1,78 @@
+"""The artifact store: results keyed by content and by the fingerprint of the step that made them."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from overpaint.errors import SetupError
+
+# Marks a folder as ours, so that a scan never takes stored maps for input images.
+MARKER = ".overpaint-store"
+
+
+def fingerprint(description: object) -> str:
+    """A stable name for any JSON value."""
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader sees the whole file or none of it, whenever the process or the power stops."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The artifacts of one step under one configuration."""
+
+    folder: Path
+
+    def path(self, key: str, suffix: str) -> Path:
+        return self.folder / key[:2] / f"{key}{suffix}"
+
+    def relative(self, artifact: Path) -> str:
+        """As seen from the output folder."""
+        return artifact.relative_to(self.folder.parents[2]).as_posix()
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    @classmethod
+    def under(cls, out: Path) -> "Store":
+        store = cls(out.resolve() / "store")
+        try:
+            store.root.mkdir(parents=True, exist_ok=True)
+            # Marking a user's own folder would hide its images from every scan.
+            if any(store.root.iterdir()) and not (store.root / MARKER).exists():
+                raise SetupError(f"{store.root} holds files that are not Overpaint's. Choose another --out.")
+            (store.root / MARKER).touch()
+        except OSError as error:
+            raise SetupError(f"cannot write to {out} ({error.strerror}). Choose another --out.") from error
+        return store
+
+    def shelf(self, step: str, configuration: object) -> Shelf:
+        """`configuration` holds all that decides the step's output: its version, settings and model revisions."""
+        return Shelf(self.root / step / fingerprint(configuration))
+
+    def names(self, artifacts: Iterable[Path]) -> list[str]:
+        """An artifact's place in the store says all that made it, so these can key the steps that use them."""
+        return [artifact.relative_to(self.root).as_posix() for artifact in artifacts]

@@ -1,0 +1,52 @@
+"""Where a picture has the fine detail that forensic evidence lives in."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+BLOCK = 8  # px; the autoencoders' stride, so tiles made of whole blocks keep the image's grid
+MIN_SIDE = 128  # px
+_MIN_DETAIL = 0.5  # grey levels; below this, rounding to 8 bits is all there is
+_MAX_DETAIL = 48  # grey levels; capped so that a few hard edges do not outweigh real texture
+_MIN_DETAILED_BLOCKS = 64
+_MIN_DETAILED_SHARE = 0.03
+_MAX_CLIPPED_SHARE = 0.9
+_STRIP = 64 * BLOCK  # rows at a time, to bound memory
+
+
+def _survey(picture: Image.Image) -> tuple[NDArray[np.float32], float]:
+    """Each block's mean curvature in grey levels (0 if it is mostly black or white), and the share of such blocks."""
+    width, height = (side // BLOCK * BLOCK for side in picture.size)
+    details, clippeds = [], []
+    for top in range(0, height, _STRIP):
+        strip = picture.crop((0, top, width, min(top + _STRIP, height))).convert("L")
+        grey = np.asarray(strip, np.int16)
+        curvature = np.zeros(grey.shape, np.uint8)
+        laplacian = 4 * grey[1:-1, 1:-1] - grey[:-2, 1:-1] - grey[2:, 1:-1] - grey[1:-1, :-2] - grey[1:-1, 2:]
+        curvature[1:-1, 1:-1] = np.minimum(np.abs(laplacian), _MAX_DETAIL) * 5  # scaled to keep fractions in the mean
+        details.append(np.asarray(Image.fromarray(curvature).reduce(BLOCK), np.float32) / 5)
+        clippeds.append(np.asarray(strip.point([255] * 3 + [0] * 250 + [255] * 3).reduce(BLOCK)) > 127)
+    clipped = np.concatenate(clippeds)
+    return np.concatenate(details) * ~clipped, float(clipped.mean())
+
+
+def lack_of_evidence(picture: Image.Image) -> str | None:
+    """Why no detector should judge this picture, if there is a reason."""
+    if min(picture.size) < MIN_SIDE:
+        return f"too small: {picture.width}x{picture.height} px, and the shorter side must be {MIN_SIDE} or more"
+    detail, clipped = _survey(picture)
+    if clipped > _MAX_CLIPPED_SHARE:
+        return f"too saturated: {clipped:.0%} of it is pure black or white"
+    if (detail >= _MIN_DETAIL).sum() < max(_MIN_DETAILED_BLOCKS, _MIN_DETAILED_SHARE * detail.size):
+        return "too flat: it has almost no fine detail"
+    return None
+
+
+def most_textured_tile(picture: Image.Image, side: int) -> Image.Image:
+    """A square at native resolution on the 8 px grid; smaller than `side` only if the picture is."""
+    detail, _ = _survey(picture)
+    blocks = min(side // BLOCK, *detail.shape)
+    sums = np.pad(detail.cumsum(0, np.float64).cumsum(1), ((1, 0), (1, 0)))
+    windows = sums[blocks:, blocks:] - sums[:-blocks, blocks:] - sums[blocks:, :-blocks] + sums[:-blocks, :-blocks]
+    row, column = map(int, np.unravel_index(windows.argmax(), windows.shape))
+    return picture.crop((column * BLOCK, row * BLOCK, (column + blocks) * BLOCK, (row + blocks) * BLOCK))

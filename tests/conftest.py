@@ -1,0 +1,112 @@
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+
+# Before Prefect is imported, or it would use the developer's own home folder and server.
+_PREFECT_HOME = tempfile.TemporaryDirectory()
+os.environ["PREFECT_HOME"] = _PREFECT_HOME.name
+os.environ.pop("PREFECT_API_URL", None)
+
+import numpy as np  # noqa: E402
+import pytest  # noqa: E402
+from hypothesis import settings as hypothesis_settings  # noqa: E402
+from PIL import Image  # noqa: E402
+from skimage import data  # noqa: E402
+
+from overpaint.settings import Settings  # noqa: E402
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def astronaut():
+    return Image.fromarray(data.astronaut())
+
+
+@pytest.fixture(scope="session")
+def make_photos():
+    """Writes distinct 144 px crops of real photos into a folder, and returns their paths."""
+    crops = [
+        Image.fromarray(photo[top : top + 144, left : left + 144])
+        for photo in (data.coffee(), data.chelsea(), data.immunohistochemistry(), data.stereo_motorcycle()[0])
+        for top in range(0, photo.shape[0] - 144, 100)
+        for left in range(0, photo.shape[1] - 144, 100)
+    ]
+
+    def make(folder, count):
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [folder / f"photo{n:02}.png" for n in range(count)]
+        for path, crop in zip(paths, crops[:count], strict=True):
+            crop.save(path)
+        return paths
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_autoencoder(tmp_path_factory):
+    """A real diffusers autoencoder with random weights, for tests of everything but meaning."""
+    import torch
+    from diffusers import AutoencoderKL
+
+    torch.manual_seed(0)
+    blocks = {"down_block_types": ["DownEncoderBlock2D"] * 4, "up_block_types": ["UpDecoderBlock2D"] * 4}
+    folder = tmp_path_factory.mktemp("tiny-autoencoder")
+    AutoencoderKL(block_out_channels=[8] * 4, norm_num_groups=4, **blocks).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def quick(tiny_autoencoder, tmp_path):
+    """Settings under which an image takes milliseconds."""
+    return Settings(
+        out=tmp_path / "out",
+        detector="turn",
+        shard_size=4,
+        turn={"autoencoders": tiny_autoencoder, "tile": 64},
+        aeroblade={"autoencoders": tiny_autoencoder, "size": 64},
+    )
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    from overpaint.flows.server import orchestrator
+
+    with orchestrator():
+        yield
+
+
+@pytest.fixture(scope="session")
+def rebuild():
+    """A picture after a round trip through a real autoencoder."""
+    from overpaint.engine.autoencoder import load_autoencoder
+    from overpaint.engine.hardware import Hardware
+
+    return lambda picture, name: Image.fromarray(
+        load_autoencoder(name, Hardware.choose()).reconstruct([np.asarray(picture)])[0]
+    )
+
+
+@pytest.fixture(scope="session")
+def query():
+    def run(out, sql="SELECT * FROM results ORDER BY path"):
+        with closing(sqlite3.connect(out / "scores.db")) as db, db:
+            db.row_factory = sqlite3.Row
+            return [dict(row) for row in db.execute(sql)]
+
+    return run
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the installed command in an empty folder."""
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "overpaint", *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+
+    return run

@@ -1,0 +1,116 @@
+import hashlib
+import os
+
+import pytest
+
+from overpaint.errors import BadImage, SetupError
+from overpaint.inputs import Source, discover, discover_real, identify, read_content
+from overpaint.store import Store
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(b"x")
+
+
+def listed(folder, *paths):
+    return {source.path.relative_to(folder).as_posix(): source.label for source in discover(paths).sources}
+
+
+def test_a_folder_gives_each_image_once_under_its_own_name(tmp_path):
+    touch(tmp_path, "A.JPEG", "z/a b.png", "z/写真 é.HEIC", "notes.txt", "clip.MOV")
+    (tmp_path / "alias").symlink_to(tmp_path / "z")
+    (tmp_path / "z" / "loop").symlink_to(tmp_path)
+    (tmp_path / "knot").symlink_to(tmp_path / "knot")
+    assert set(listed(tmp_path, tmp_path, tmp_path / "A.JPEG")) == {"A.JPEG", "z/a b.png", "z/写真 é.HEIC"}
+    assert discover([tmp_path]).skipped == {".txt": 1, ".mov": 1, "": 1}
+
+
+@pytest.mark.parametrize("out", ["results", "."])
+def test_stored_maps_are_never_inputs(tmp_path, out):
+    touch(tmp_path, "a.png")
+    touch(Store.under(tmp_path / out).root, "scores/map.png")
+    assert set(listed(tmp_path, tmp_path)) == {"a.png"}
+
+
+def test_a_users_own_folder_named_store_is_not_taken_over(tmp_path):
+    touch(tmp_path, "store/shelf.png")
+    with pytest.raises(SetupError, match="not Overpaint's"):
+        Store.under(tmp_path)
+    assert set(listed(tmp_path, tmp_path)) == {"store/shelf.png"}
+
+
+def test_missing_and_empty_folders_are_errors(tmp_path):
+    with pytest.raises(SetupError, match="does not exist"):
+        discover([tmp_path / "nowhere"])
+    with pytest.raises(SetupError, match="found no images"):
+        discover([tmp_path])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label\nsub/a.png,real\nb c.png,generated\n",
+        "\ufeffPath;Label\r\nsub\\a.png;Real\r\n\r\n;\r\nb c.png;generated",
+        'My photos\n\n"label", "path"\nreal , sub/a.png\ngenerated, "b c.png"\n',
+        "path\tlabel\t\nsub/a.png\treal\t\n./b c.png\tgenerated\t\n",
+    ],
+)
+def test_manifests_as_people_save_them(tmp_path, text):
+    (tmp_path / "list.CSV").write_bytes(text.encode())
+    assert listed(tmp_path, tmp_path / "list.CSV") == {"sub/a.png": "real", "b c.png": "generated"}
+
+
+def test_a_text_manifest_is_one_path_a_line(tmp_path):
+    (tmp_path / "list.txt").write_text(f'a, b.png\n\n"{tmp_path}/c.png"\n')
+    assert list(listed(tmp_path, tmp_path / "list.txt")) == ["a, b.png", "c.png"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"file,label\na.png,real\n", "no column named `path`"),
+        (b"path,label\na,b.png,real\n", "line 2: more cells"),
+        (b'path,label\n"a.png,real\nb.png,real\n', "quotation mark"),
+        ("path\né.png\n".encode("utf-16"), "not UTF-8"),
+        (b"path,label\na.png,real\na.png,generated\n", "labelled both"),
+    ],
+)
+def test_an_ambiguous_manifest_names_the_cause(tmp_path, content, cause):
+    (tmp_path / "list.csv").write_bytes(content)
+    with pytest.raises(SetupError, match=cause):
+        discover([tmp_path / "list.csv"])
+
+
+def test_only_real_photos_in_the_role_are_fitted_on(tmp_path):
+    (tmp_path / "list.csv").write_text("path,label,role\na,real,calibrate\nb,real,check\nc,generated,calibrate\n")
+    assert [source.path.name for source in discover_real([tmp_path / "list.csv"], "calibrate")] == ["a"]
+
+
+def test_what_is_not_a_readable_file_becomes_a_problem(tmp_path):
+    os.mkfifo(tmp_path / "pipe.png")
+    (tmp_path / "link.png").symlink_to("gone")
+    with (tmp_path / "vast.png").open("wb") as sparse:
+        sparse.truncate(3 * 1024**3)
+    statuses = [identify(source).problem.status for source in discover([tmp_path]).sources]
+    assert statuses == ["unreadable", "unreadable", "too-large"]
+
+
+def test_an_overwrite_is_noticed_even_with_the_same_size_and_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("overpaint.inputs._CLOCK_TICK_NS", -1)
+    touch(tmp_path, "a.png")
+    path = tmp_path / "a.png"
+    first, before = identify(Source(path)), path.stat()
+    assert identify(Source(path), (first.stamp, "remembered")).sha256 == "remembered"
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_bytes(b"y")
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert identify(Source(path), (first.stamp, first.sha256)).sha256 == hashlib.sha256(b"y").hexdigest()
+    with pytest.raises(BadImage, match="changed"):
+        read_content(first)
+
+
+def test_the_times_of_a_fresh_file_are_not_trusted(tmp_path):
+    touch(tmp_path, "a.png")
+    assert identify(Source(tmp_path / "a.png")).stamp is None
