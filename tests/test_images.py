@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageCms, PngImagePlugin
 
 from overpaint.errors import BadImage
 from overpaint.images import encode, open_image, upright_rgb
@@ -66,6 +66,17 @@ def test_transparent_parts_are_white_whatever_colour_hides_under_them():
 
 def test_cmyk_keeps_its_colours():
     assert np.abs(shown(Image.fromarray(UPRIGHT).convert("CMYK"), "JPEG", quality=95) - UPRIGHT).mean() < 2
+
+
+def test_cmyk_with_a_profile_that_does_not_fit_is_still_shown():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    assert np.abs(shown(Image.fromarray(UPRIGHT).convert("CMYK"), "TIFF", icc_profile=profile) - UPRIGHT).max() == 0
+
+
+def test_megabytes_of_metadata_do_not_cost_the_picture():
+    tags = PngImagePlugin.PngInfo()
+    tags.add_text("workflow", "x" * 3_000_000, zip=True)
+    assert (shown(Image.fromarray(UPRIGHT), "PNG", pnginfo=tags) == UPRIGHT).all()
 
 
 def test_an_animation_gives_its_first_frame():

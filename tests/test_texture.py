@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from overpaint.images import recompress
 from overpaint.texture import lack_of_evidence, most_textured_tile
@@ -18,7 +18,7 @@ def test_photos_are_judged(astronaut):
         (lambda photo: Image.new("RGB", (512, 512), "teal"), "too flat"),
         (lambda photo: Image.linear_gradient("L").convert("RGB"), "too flat"),
         (lambda photo: Image.new("RGB", (512, 512), "black"), "too saturated"),
-        (lambda photo: photo.point(lambda level: 250 + level), "too saturated"),
+        (lambda photo: ImageOps.expand(photo.reduce(4), 160, "white"), "too saturated"),
     ],
 )
 def test_images_without_evidence_are_not(astronaut, make, why):

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from overpaint.errors import BadImage
 
@@ -31,6 +31,7 @@ _TO_UPRIGHT = {
 pillow_heif.register_heif_opener()
 # Pillow warns above its limit and refuses above twice its limit, which by default is short of ours.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # generators embed workflows of megabytes
 
 
 @contextmanager
@@ -73,14 +74,16 @@ def upright_rgb(image: Image.Image) -> Image.Image:
             image = image.transpose(turn)
     if image.mode.startswith("I") or image.mode == "F":
         levels = np.nan_to_num(np.array(image, np.float32), copy=False)
-        # A float file states no white level, so it gets the smallest usual one that its values fit, give or take.
-        usual = (1, 255) if image.mode == "F" else ()
+        # 32-bit samples have no stated white level, so they get the smallest usual one that they fit, give or take.
+        usual = () if image.mode.startswith("I;16") else (1, 255)
         levels *= 255 / next((white for white in usual if levels.max() < 2 * white), 65535)
         image = Image.fromarray(levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         # Ink amounts mean nothing without their profile. RGB profiles are left alone: converting would
         # re-round every pixel and so wear down the traces that the detectors read.
-        image = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+        with suppress(ImageCms.PyCMSError):  # viewers ignore a profile that does not fit
+            screen = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB") or image
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
 
+from overpaint.interrupts import raise_if_interrupted
+
 
 @contextmanager
 def progress_bar(activity: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yields a function that takes the number done so far."""
+    """Yields a function that takes the number done so far. Calling it is also where long work stops on Ctrl-C."""
     console = Console(stderr=True)
     columns = SpinnerColumn(), activity, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
     shown = console.is_terminal and total > 0
@@ -17,4 +19,9 @@ def progress_bar(activity: str, total: int) -> Iterator[Callable[[int], None]]:
         *columns, console=console, transient=True, disable=not shown, refresh_per_second=4, speed_estimate_period=300
     ) as progress:
         bar = progress.add_task(activity, total=total)
-        yield lambda done: progress.update(bar, completed=done)
+
+        def show(done: int) -> None:
+            raise_if_interrupted()
+            progress.update(bar, completed=done)
+
+        yield show

@@ -56,13 +56,13 @@ class TrainSettings(Section):
     autoencoders: ModelNames = (hub.SD_VAE, hub.SD_EMA_VAE, hub.SDXL_VAE)
     rounds: int = Field(4, ge=1)
     grain_steps: int = Field(7000, ge=1)
-    structure_steps: int = Field(1600, ge=1)
+    structure_steps: int = Field(1200, ge=1)
     seed: int = 0
 
 
 class Settings(Section):
     out: UserPath = Path("overpaint-out")
-    detector: str = "turn"
+    detector: str = "auto"
     fpr: float = Field(0.01, gt=0, lt=1)
     calibration: UserPath | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"

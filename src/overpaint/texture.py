@@ -1,5 +1,7 @@
 """Where a picture has the fine detail that forensic evidence lives in."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -27,7 +29,7 @@ def _survey(picture: Image.Image) -> tuple[NDArray[np.float32], float]:
         details.append(np.asarray(Image.fromarray(curvature).reduce(BLOCK), np.float32) / 5)
         clippeds.append(np.asarray(strip.point([255] * 3 + [0] * 250 + [255] * 3).reduce(BLOCK)) > 127)
     clipped = np.concatenate(clippeds)
-    return np.concatenate(details) * ~clipped, float(clipped.mean())
+    return np.where(clipped, np.float32(0), np.concatenate(details)), float(clipped.mean())
 
 
 def lack_of_evidence(picture: Image.Image) -> str | None:
@@ -40,6 +42,11 @@ def lack_of_evidence(picture: Image.Image) -> str | None:
     if (detail >= _MIN_DETAIL).sum() < max(_MIN_DETAILED_BLOCKS, _MIN_DETAILED_SHARE * detail.size):
         return "too flat: it has almost no fine detail"
     return None
+
+
+def sharpness(picture: Image.Image) -> float:
+    """The logarithm of the detail in the picture's sharpest parts: about 3.5 for a photo, and under 3 if blurred."""
+    return math.log1p(np.quantile(_survey(picture)[0], 0.95))
 
 
 def most_textured_tile(picture: Image.Image, side: int) -> Image.Image:

@@ -1,0 +1,56 @@
+"""The detector contract, and the table of detectors.
+
+A detector is a module with the two functions of `Detector`. It imports PyTorch inside `detect`, so that a scan
+whose results are all stored never pays for it.
+"""
+
+import importlib
+from dataclasses import dataclass
+from typing import Literal, Protocol, cast
+
+from PIL import Image
+
+from overpaint.settings import Settings
+
+DETECTORS = {
+    "auto": "overpaint.detectors.auto",
+    "trace": "overpaint.detectors.trace",
+    "turn": "overpaint.detectors.turn",
+    "aeroblade": "overpaint.detectors.aeroblade",
+}
+CLASSIFIER_PREFIX = "hf:"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    score: float
+    """Higher is more suspicious."""
+    reason: str
+    """What was measured, in words that stay true whether or not the image is flagged."""
+    kind: Literal["generated", "edited"] = "generated"
+    """The verdict, should the score be significant."""
+    family: str | None = None
+    """The autoencoder that fits best."""
+    map: Image.Image | None = None
+    """8-bit grey over the whole picture: 255 times the probability that the place was repainted."""
+    error_map: Image.Image | None = None
+
+
+class Detector(Protocol):
+    def describe(self, settings: Settings) -> dict[str, object]:
+        """All that decides a score: a version to raise with each change of method, settings and pinned models."""
+
+    def detect(self, pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+        """Pictures are upright RGB of any sizes, and have passed `texture.lack_of_evidence`."""
+
+
+def module_name(detector: str) -> str:
+    if detector.startswith(CLASSIFIER_PREFIX):
+        return "overpaint.detectors.classifier"
+    if detector not in DETECTORS:
+        raise ValueError(f"there is no detector {detector!r}; choose one of {', '.join(DETECTORS)} or hf:MODEL")
+    return DETECTORS[detector]
+
+
+def find_detector(name: str) -> Detector:
+    return cast(Detector, importlib.import_module(module_name(name)))

@@ -1,0 +1,77 @@
+"""The round trip through a latent-diffusion autoencoder."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from overpaint import hub
+from overpaint.engine.hardware import Hardware, to_pixels, to_tensor
+from overpaint.images import Pixels
+
+# Row a says which taps of a 3-tap kernel meet one input pixel at offset a - 1 after nearest-neighbour doubling.
+_DOUBLING_TAPS = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
+
+
+class FoldedUpsampler(nn.Module):
+    """Nearest-neighbour doubling and a 3x3 convolution as one transposed convolution: 4/9 of the multiplications."""
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.einsum("ak,oikl,bl->ioab", _DOUBLING_TAPS, conv.weight, _DOUBLING_TAPS))
+        self.bias = conv.bias
+
+    def forward(self, features: Tensor) -> Tensor:
+        return nn.functional.conv_transpose2d(features, self.weight, self.bias, stride=2, padding=1)
+
+
+def _place(model: Any, hardware: Hardware) -> None:
+    """The encoder's last stage stays in float32: bfloat16 moves SDXL's latents by 25% there, and by 3% elsewhere."""
+    exact = [model.encoder.down_blocks[-1], model.encoder.mid_block]
+    states = [stage.state_dict() for stage in exact]
+    hardware.place(model)
+    for stage, state in zip(exact, states, strict=True):
+        Hardware(hardware.device, torch.float32).place(stage).load_state_dict(state)
+        stage.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
+    exact[-1].register_forward_hook(lambda _, __, output: output.to(hardware.dtype))
+
+
+class Autoencoder:
+    def __init__(self, name: str, hardware: Hardware) -> None:
+        import diffusers
+
+        folder = hub.fetch(name, "config.json", "diffusion_pytorch_model.safetensors")
+        with hub.loading(name):
+            kind = json.loads((folder / "config.json").read_bytes())["_class_name"]
+            model = getattr(diffusers, kind).from_pretrained(folder)
+            for block in model.decoder.up_blocks:
+                if block.upsamplers:
+                    block.upsamplers[0] = FoldedUpsampler(block.upsamplers[0].conv)
+            _place(model, hardware)
+        self.model = model
+        self.hardware = hardware
+
+    @torch.inference_mode()
+    def reconstruct(self, pictures: list[Pixels], edit: Callable[[Tensor], Tensor] | None = None) -> list[Pixels]:
+        """Pictures of one size, with sides that divide by 8. The result is rounded to 8 bits, as a saved file is.
+
+        `edit` changes the latents on the way.
+        """
+        height, width, _ = pictures[0].shape
+        size = self.hardware.batch_size(height * width)
+        results = []
+        for start in range(0, len(pictures), size):
+            encoded = self.model.encode(self.hardware.cast(to_tensor(pictures[start : start + size])))
+            latents = encoded.latent_dist.mode() if "latent_dist" in encoded else encoded.latents  # KL, or VQ
+            if edit:
+                latents = self.hardware.cast(edit(latents.float().cpu()))
+            results += to_pixels(self.model.decode(latents).sample)
+        return results
+
+
+@cache
+def load_autoencoder(name: str, hardware: Hardware) -> Autoencoder:
+    return Autoencoder(name, hardware)

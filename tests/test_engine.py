@@ -1,0 +1,65 @@
+"""The tuned engine against stock libraries, and its meaning on real weights."""
+
+import numpy as np
+import pytest
+import torch
+from diffusers import AutoencoderKL
+
+import overpaint
+from overpaint import hub
+from overpaint.engine.autoencoder import Autoencoder
+from overpaint.engine.hardware import Hardware
+from overpaint.images import recompress
+
+FACE = (128, 32, 320, 224)
+
+
+def test_the_round_trip_equals_stock_diffusers(tiny_autoencoder, astronaut):
+    picture = np.array(astronaut.crop((0, 0, 96, 64)))
+    stock = AutoencoderKL.from_pretrained(tiny_autoencoder).requires_grad_(False)
+    latent = stock.encode(torch.from_numpy(picture).permute(2, 0, 1)[None] / 127.5 - 1).latent_dist.mode()
+    expected = (stock.decode(latent).sample.clamp(-1, 1)[0].permute(1, 2, 0).numpy() + 1) * 127.5
+    ours = Autoencoder(tiny_autoencoder, Hardware.choose("cpu", "float32")).reconstruct([picture])[0]
+    assert np.abs(ours - expected).max() < 0.51
+
+
+def test_aeroblade_gives_the_error_of_stock_diffusers_and_lpips(astronaut):
+    (result,) = overpaint.scan(astronaut, detector="aeroblade", precision="float32")
+    # From diffusers' AutoencoderKL and the lpips package, unmodified, in float32.
+    assert -result.score == pytest.approx(0.023057, abs=1e-5)
+    assert np.asarray(result.error_map).mean() / 65535 * 0.25 == pytest.approx(0.023057, abs=1e-4)
+
+
+def test_aeroblade_takes_the_smallest_error_over_autoencoders(tiny_autoencoder, astronaut):
+    def scan(*names):
+        return overpaint.scan(astronaut, detector="aeroblade", aeroblade={"size": 64, "autoencoders": names})[0]
+
+    both = scan(tiny_autoencoder, hub.SD_VAE)
+    assert (both.score, both.family) == (scan(hub.SD_VAE).score, hub.SD_VAE)
+    assert both.score > scan(tiny_autoencoder).score
+
+
+@pytest.mark.parametrize("family", [hub.SD_VAE, hub.SDXL_VAE])
+def test_turn_flags_a_compressed_reconstruction_and_names_its_family(astronaut, rebuild, family):
+    photo = astronaut.crop(FACE)
+    real, fake = overpaint.scan([recompress(p, quality=90) for p in (photo, rebuild(photo, family))], detector="turn")
+    assert (real.verdict, real.family) == ("no-evidence", None)
+    assert (fake.verdict, fake.family) == ("generated", family)
+
+
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_devices_and_precisions_agree(astronaut, rebuild, device):
+    photo = astronaut.crop(FACE)
+    pictures = [photo, rebuild(photo, hub.SDXL_VAE)]
+    exact = overpaint.scan(pictures, detector="turn", device="cpu", precision="float32")
+    fast = overpaint.scan(pictures, detector="turn", device=device, precision="bfloat16")
+    assert [result.verdict for result in fast] == [result.verdict for result in exact]
+    assert [result.score for result in fast] == pytest.approx([result.score for result in exact], rel=0.05, abs=0.02)
+
+
+def test_a_model_that_cannot_be_had_is_one_line_with_its_name(astronaut, tmp_path):
+    with pytest.raises(overpaint.SetupError, match=rf"^cannot load the model {tmp_path} [^\n]*local folder\.$"):
+        overpaint.scan(astronaut, detector="turn", turn={"autoencoders": str(tmp_path)})
