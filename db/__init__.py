@@ -1,0 +1,1 @@
+"""The record of every scan, in SQLite. All SQL lives here."""

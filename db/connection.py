@@ -1,0 +1,55 @@
+"""Opens `scores.db`, creating or migrating it as needed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy.exc import DatabaseError
+
+from overpaint.errors import SetupError
+
+FILENAME = "scores.db"
+_WAIT_FOR_WRITER_S = 120
+
+
+@contextmanager
+def writing(db: Connection) -> Iterator[None]:
+    """One transaction. It takes the write lock first: a reader that turns writer fails at once, without waiting."""
+    db.exec_driver_sql("BEGIN IMMEDIATE")
+    try:
+        yield
+    except BaseException:
+        db.rollback()
+        raise
+    db.commit()
+
+
+@contextmanager
+def open_database(out: Path) -> Iterator[Connection]:
+    path = out / FILENAME
+    # With isolation_level None the driver starts no transactions of its own, so schema changes are atomic too.
+    options = {"timeout": _WAIT_FOR_WRITER_S, "isolation_level": None}
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, poolclass=NullPool)
+    try:
+        with engine.connect() as db:
+            _migrate(db, path)
+            db.exec_driver_sql("PRAGMA journal_mode = WAL")
+            # Only now: with foreign keys on, a migration that copies a table would touch its children.
+            db.exec_driver_sql("PRAGMA foreign_keys = ON")
+            yield db
+    except DatabaseError as error:
+        raise SetupError(f"cannot use {path} ({error.orig}). Fix that, or choose another folder with --out.") from error
+
+
+def _migrate(db: Connection, path: Path) -> None:
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", "overpaint.db:migrations")
+    try:
+        with writing(db):
+            command.upgrade(config, "head")
+    except CommandError as error:
+        raise SetupError(f"{path} was written by a newer Overpaint. Upgrade, or choose another --out.") from error

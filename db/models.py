@@ -1,0 +1,89 @@
+"""The tables. `docs/database.md` explains them and the view `results`, which the migrations create."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, ForeignKey, MetaData
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+class Base(DeclarativeBase):
+    # SQLite alters a table by copying it, and Alembic can only carry over constraints that have names.
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+        }
+    )
+
+
+class Configuration(Base):
+    __tablename__ = "configurations"
+
+    fingerprint: Mapped[str] = mapped_column(primary_key=True)
+    detector: Mapped[str]
+    description: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
+class Calibration(Base):
+    __tablename__ = "calibrations"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str] = mapped_column(ForeignKey(Configuration.fingerprint))
+    photos: Mapped[int]
+    scores: Mapped[dict[str, list[float]]] = mapped_column(JSON)
+
+
+class Scan(Base):
+    __tablename__ = "scans"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    started_at: Mapped[datetime]
+    finished_at: Mapped[datetime | None]
+    version: Mapped[str]
+    fingerprint: Mapped[str] = mapped_column(ForeignKey(Configuration.fingerprint))
+    calibration_id: Mapped[str | None] = mapped_column(ForeignKey(Calibration.id))
+    fpr: Mapped[float]
+    settings: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
+class Finding(Base):
+    """Never changed or deleted. A scan adds one only where it has something new to say of a path."""
+
+    __tablename__ = "findings"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    scan_id: Mapped[int] = mapped_column(ForeignKey(Scan.id))
+    path: Mapped[str] = mapped_column(index=True)
+    sha256: Mapped[str | None] = mapped_column(index=True)
+    status: Mapped[str]
+    reason: Mapped[str]
+    verdict: Mapped[str | None]
+    score: Mapped[float | None]
+    p_value: Mapped[float | None]
+    family: Mapped[str | None]
+    declared: Mapped[str | None]
+    declared_ai: Mapped[bool]
+    width: Mapped[int | None]
+    height: Mapped[int | None]
+    map_path: Mapped[str | None]
+    error_map_path: Mapped[str | None]
+
+
+class File(Base):
+    """A path, with its latest scan and finding."""
+
+    __tablename__ = "files"
+
+    path: Mapped[str] = mapped_column(primary_key=True)
+    stamp: Mapped[str | None]
+    scan_id: Mapped[int] = mapped_column(ForeignKey(Scan.id), index=True)
+    finding_id: Mapped[int] = mapped_column(ForeignKey(Finding.id))
+
+
+class Label(Base):
+    __tablename__ = "labels"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    label: Mapped[str]

@@ -1,0 +1,92 @@
+"""Writes scans and reads their results."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from sqlalchemy import Connection, select, text, update
+from sqlalchemy.dialects.sqlite import insert
+
+from overpaint.calibration import Calibration
+from overpaint.db import models
+from overpaint.db.connection import writing
+from overpaint.db.models import File, Finding, Label, Scan
+from overpaint.inputs import Source, path_text
+from overpaint.settings import Settings
+from overpaint.store import fingerprint
+
+CHUNK = 1000  # paths in one statement, well within SQLite's limit on parameters
+
+
+def begin_scan(
+    db: Connection, settings: Settings, configuration: Mapping[str, object], calibration: Calibration | None
+) -> int:
+    key = fingerprint(configuration)
+    calibration_id = fingerprint(calibration.model_dump()) if calibration else None
+    with writing(db):
+        row: dict[str, Any] = {"fingerprint": key, "detector": settings.detector, "description": configuration}
+        db.execute(insert(models.Configuration).on_conflict_do_nothing(), row)
+        if calibration:
+            row = {"id": calibration_id, "fingerprint": key, "photos": calibration.photos, "scores": calibration.scores}
+            db.execute(insert(models.Calibration).on_conflict_do_nothing(), row)
+        scan = insert(Scan).values(
+            started_at=datetime.now(UTC),
+            version=version("overpaint"),
+            fingerprint=key,
+            calibration_id=calibration_id,
+            fpr=settings.fpr,
+            settings=settings.model_dump(mode="json"),
+        )
+        return db.execute(scan.returning(Scan.id)).scalar_one()
+
+
+def finish_scan(db: Connection, scan_id: int) -> None:
+    with writing(db):
+        db.execute(update(Scan).where(Scan.id == scan_id).values(finished_at=datetime.now(UTC)))
+
+
+def known_contents(db: Connection, sources: Sequence[Source]) -> Iterator[tuple[str | None, str | None]]:
+    """For each source, the stamp and digest that its path had when it was last scanned."""
+    for start in range(0, len(sources), CHUNK):
+        paths = [path_text(source.path) for source in sources[start : start + CHUNK]]
+        query = select(File.path, File.stamp, Finding.sha256).join(Finding).where(File.path.in_(paths))
+        known = {path: (stamp, sha256) for path, stamp, sha256 in db.execute(query)}
+        yield from (known.get(path, (None, None)) for path in paths)
+
+
+def record(db: Connection, scan_id: int, entries: Sequence[tuple[Source, Mapping[str, object]]]) -> None:
+    """Makes these the latest findings of their paths. Each mapping holds columns of `findings`."""
+    for start in range(0, len(entries), CHUNK):
+        chunk = {path_text(source.path): (source, columns) for source, columns in entries[start : start + CHUNK]}
+        with writing(db):
+            latest = db.execute(select(Finding).join(File).where(File.path.in_(chunk))).mappings()
+            earlier = {finding["path"]: finding for finding in latest}
+            files, labels = [], []
+            for path, (source, columns) in chunk.items():
+                finding = {"path": path, "sha256": source.sha256, **columns}
+                if path in earlier and all(earlier[path][name] == value for name, value in finding.items()):
+                    finding_id = earlier[path]["id"]
+                else:
+                    added = db.execute(insert(Finding).returning(Finding.id), {**finding, "scan_id": scan_id})
+                    finding_id = added.scalar_one()
+                files.append({"path": path, "stamp": source.stamp, "scan_id": scan_id, "finding_id": finding_id})
+                if source.label and source.sha256:
+                    labels.append({"sha256": source.sha256, "label": source.label})
+            db.execute(insert(File).prefix_with("OR REPLACE"), files)
+            if labels:
+                db.execute(insert(Label).prefix_with("OR REPLACE"), labels)
+
+
+def results(db: Connection, paths: Container[str], scan_id: int) -> Iterator[dict[str, Any]]:
+    """These paths' rows of the view `results`, most suspicious first.
+
+    Not simply the rows of one scan: another that ran at the same time may have recorded some of its paths last.
+    """
+    query = text(
+        "SELECT * FROM results WHERE scan_id IN "
+        "(SELECT other.id FROM scans AS other, scans AS own "
+        " WHERE own.id = :id AND (other.id = :id OR coalesce(other.finished_at >= own.started_at, 1))) "
+        "ORDER BY flagged DESC, score DESC, path"
+    )
+    return (dict(row) for row in db.execute(query, {"id": scan_id}).mappings() if row["path"] in paths)

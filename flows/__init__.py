@@ -1,0 +1,1 @@
+"""Prefect flows. Each reads like its pipeline, and only they write the database."""

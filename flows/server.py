@@ -1,0 +1,72 @@
+"""The Prefect server that a command's flow talks to."""
+
+import asyncio
+import contextvars
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Any
+
+import uvicorn
+from prefect.settings import temporary_settings
+from sqlalchemy.schema import CreateIndex, CreateTable
+
+
+@contextmanager
+def orchestrator() -> Iterator[None]:
+    """The server that PREFECT_API_URL names, or else a private one for the length of the block.
+
+    Prefect's own temporary server is a subprocess with a database in the home folder: it takes seconds longer to
+    start, and outlives a killed scan. This one is a thread with its database in memory, on loopback, behind a
+    password. The record of a run is `scores.db`, so nothing is lost with it.
+    """
+    # Only the variable counts: a Prefect Cloud login left in a profile must not receive the user's paths unasked.
+    if os.environ.get("PREFECT_API_URL"):
+        yield
+        return
+    from prefect.server.api.server import create_app
+    from prefect.server.database import provide_database_interface
+
+    for name in ("NO_PROXY", "no_proxy"):  # or Prefect's client would send even loopback requests to a proxy
+        exempt = os.environ.get(name) or os.environ.get(name.swapcase())
+        os.environ[name] = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
+    listener = socket.create_server(("127.0.0.1", 0))
+    password = f"overpaint:{secrets.token_hex()}"
+    private: dict[Any, object] = {
+        "api.url": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
+        "api.key": None,
+        "api.auth_string": password,
+        "server.api.auth_string": password,
+        "server.api.max_parameter_size": 0,  # no limit, as a shell pattern can name any number of files
+        "server.database.connection_url": "sqlite+aiosqlite:///:memory:",
+        "server.database.migrate_on_start": False,
+        "server.register_blocks_on_start": False,
+        "server.ui.enabled": False,
+        "logging.to_api.enabled": False,
+    }
+    with listener, temporary_settings(private):
+        server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=True), log_config=None, log_level="critical"))
+
+        async def serve() -> None:
+            # The tables straight from the models: replaying Prefect's migrations would take seconds.
+            database = provide_database_interface()
+            async with (await database.engine()).begin() as connection:
+                for table in database.Base.metadata.tables.values():
+                    await connection.execute(CreateTable(table))
+                    for index in table.indexes:
+                        if index.unique:
+                            await connection.execute(CreateIndex(index, if_not_exists=True))
+            await server.serve([listener])
+
+        with ThreadPoolExecutor(1, "prefect-server") as thread:
+            serving = thread.submit(contextvars.copy_context().run, asyncio.run, serve())
+            try:
+                while not server.started:
+                    if wait([serving], 0.02).done:
+                        raise RuntimeError("the private Prefect server did not start") from serving.exception()
+                yield
+            finally:
+                server.should_exit = True

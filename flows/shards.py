@@ -1,0 +1,60 @@
+"""Runs a task over whatever the store lacks."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from prefect import Task
+from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
+
+from overpaint.inputs import Source
+from overpaint.progress import progress_bar
+from overpaint.settings import Settings
+from overpaint.store import Shelf, Store
+from overpaint.tasks.shard import Problems, Shard
+
+# One shard at a time: a model already uses every core.
+RUNNER: ThreadPoolTaskRunner = ThreadPoolTaskRunner(max_workers=1)  # type: ignore[type-arg]
+_POLL_S = 1
+
+
+def fill_shelf(
+    task: Task[[Shard], Problems],
+    shelf: Shelf,
+    sources: Mapping[str, Source],
+    is_stored: Callable[[str], bool],
+    settings: Settings,
+    activity: str,
+) -> Iterator[tuple[list[str], Problems]]:
+    """Yields keys as they are settled, with the problems among them: first all that were stored, then each shard."""
+    missing = [key for key in sources if not is_stored(key)]
+    yield sorted(sources.keys() - set(missing)), {}
+    task = task.with_options(result_storage=Store.under(settings.out).root / "prefect")
+    with progress_bar(activity, len(missing)) as show:
+        for start in range(0, len(missing), settings.shard_size):
+            keys = missing[start : start + settings.shard_size]
+            shard = Shard(shelf, {key: sources[key] for key in keys}, settings)
+            for attempt in (task, task.with_options(refresh_cache=True)):
+                future = attempt.submit(quote(shard))  # type: ignore[call-overload]
+                while not future.state.is_final():
+                    future.wait(_POLL_S)
+                    show(start + sum(map(is_stored, keys)))
+                problems = future.result()
+                # The store is the authority: a cache hit counts only if its artifacts are really there.
+                if future.state.name != "Cached" or all(map(is_stored, keys)):
+                    break
+            yield keys, problems
+
+
+def ensure(
+    task: Task[[Shard], Problems],
+    shelf: Shelf,
+    suffix: str,
+    sources: Mapping[str, Source],
+    settings: Settings,
+    activity: str,
+) -> dict[str, Path]:
+    """For steps with one file to a key: makes those that are missing, and returns all that could be made."""
+    settled = fill_shelf(task, shelf, sources, lambda key: shelf.path(key, suffix).exists(), settings, activity)
+    made = sorted(key for keys, problems in settled for key in keys if key not in problems)
+    return {key: shelf.path(key, suffix) for key in made}

@@ -1,0 +1,3 @@
+from overpaint.cli import main
+
+main()

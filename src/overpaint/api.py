@@ -1,0 +1,57 @@
+"""Scanning from Python: the command's detectors and verdicts, without Prefect, a database or any file written."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from overpaint.calibration import find_calibration
+from overpaint.inputs import Source, discover, identify
+from overpaint.scoring import Decoded, Outcome, configuration, decode, examine
+from overpaint.settings import load_settings
+from overpaint.verdicts import Finding, judge
+
+Input = str | os.PathLike[str] | Image.Image
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Finding):
+    detector: str
+    path: Path | None = None
+    sha256: str | None = None
+    label: str | None = None
+    map: Image.Image | None = None
+    error_map: Image.Image | None = None
+
+
+def scan(inputs: Input | Iterable[Input], *, params: str | Path | None = None, **settings: object) -> list[Result]:
+    """One result for each image in these files, folders, manifests and PIL images, in their order.
+
+    `settings` are the keys of `params.yaml`, such as `detector="turn"` or `turn={"tile": 128}`; `params` names such
+    a file. A bad image gives a result with a reason, and a bad setting raises `SetupError`.
+    """
+    chosen = load_settings(Path(params) if params else None, settings)
+    found = find_calibration(chosen, configuration(chosen))
+    results = []
+    for source, outcome in examine(
+        _decode_all([inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs), chosen
+    ):
+        evidence = outcome.evidence if isinstance(outcome, Outcome) else None
+        file = {"path": source.path, "sha256": source.sha256, "label": source.label} if source else {}
+        maps = {"map": evidence.map, "error_map": evidence.error_map} if evidence else {}
+        finding = judge(outcome, found[0] if found else None, chosen.fpr)
+        fields: dict[str, Any] = vars(finding) | file | maps
+        results.append(Result(**fields, detector=chosen.detector))
+    return results
+
+
+def _decode_all(inputs: Iterable[Input]) -> Iterator[tuple[Source | None, Decoded]]:
+    for item in inputs:
+        if isinstance(item, Image.Image):
+            yield None, decode(item)
+        else:
+            for source in map(identify, discover([Path(item)]).sources):
+                yield source, decode(source)

@@ -1,0 +1,40 @@
+"""An image's outcome as files in the store: one JSON record, and a PNG for each map."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from overpaint import declared, scoring
+from overpaint.declared import Declaration
+from overpaint.detectors import Evidence
+from overpaint.images import encode
+from overpaint.scoring import Outcome
+from overpaint.settings import Settings
+from overpaint.store import Shelf, Store, write_atomically
+
+MAPS = ("map", "error_map")
+
+
+def outcome_shelf(store: Store, settings: Settings) -> Shelf:
+    return store.shelf("scores", [scoring.configuration(settings), declared.VERSION])
+
+
+def save_outcome(shelf: Shelf, sha256: str, outcome: Outcome) -> None:
+    maps = {name: image for name in MAPS if (image := getattr(outcome.evidence, name, None))}
+    for name, image in maps.items():
+        write_atomically(shelf.path(sha256, f".{name}.png"), encode(image, "PNG", compress_level=1))
+    bare = replace(outcome, evidence=outcome.evidence and replace(outcome.evidence, map=None, error_map=None))
+    # The record goes last: once it exists, so do its maps.
+    write_atomically(shelf.path(sha256, ".json"), json.dumps({**vars(bare), "maps": list(maps)}, default=vars).encode())
+
+
+def load_outcome(shelf: Shelf, sha256: str) -> tuple[Outcome, dict[str, Path]] | None:
+    """The outcome and the files of its maps, which stay unread. None unless all of it is there."""
+    try:
+        record = json.loads(shelf.path(sha256, ".json").read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    maps = {name: shelf.path(sha256, f".{name}.png") for name in record.pop("maps")}
+    record["evidence"] = record["evidence"] and Evidence(**record["evidence"])
+    record["declaration"] = record["declaration"] and Declaration(**record["declaration"])
+    return (Outcome(**record), maps) if all(path.exists() for path in maps.values()) else None

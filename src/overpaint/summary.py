@@ -1,0 +1,139 @@
+"""What the commands tell the user: a short summary in words, or every row as JSON or CSV."""
+
+import csv
+import json
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from overpaint.calibration import SHIPPED, photos_needed
+from overpaint.settings import Settings
+
+Row = Mapping[str, Any]
+
+_LISTED = 10  # rows of each kind in a summary
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class ScanReceipt:
+    scan_id: int
+    paths: set[str]
+    scored: int
+    """Distinct images that this scan had to look at; the others were in the store."""
+    skipped: Counter[str]
+    calibration: Path | None
+    calibration_photos: int
+
+
+@dataclass(frozen=True)
+class CalibrationReceipt:
+    path: Path
+    files: int
+    distinct: int
+    photos: int
+
+
+def write_json(rows: Iterable[Row], file: TextIO) -> None:
+    file.write("[")
+    for number, row in enumerate(rows):
+        file.write(f"{',' if number else ''}\n{json.dumps(row)}")
+    file.write("\n]\n")
+
+
+def write_csv(rows: Iterable[Row], file: TextIO) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    writer = csv.writer(file)
+    for number, row in enumerate(rows):
+        if number == 0:
+            writer.writerow(row)
+        writer.writerow(f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v for v in row.values())
+
+
+def printable(text: object) -> str:
+    """File names and metadata can hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def print_scan(rows: Iterable[Row], receipt: ScanReceipt, settings: Settings, console: Console) -> None:
+    counts: Counter[str] = Counter()
+    flagged: list[Row] = []
+    failed: list[Row] = []
+    declared_only = total_flagged = judged = 0
+    for row in rows:
+        counts[row["verdict"] or row["status"]] += 1
+        total_flagged += row["flagged"]
+        judged += row["p_value"] is not None
+        declared_only += row["flagged"] and row["verdict"] not in ("generated", "edited")
+        if row["flagged"] and len(flagged) < _LISTED:
+            flagged.append(row)
+        if row["status"] != "ok" and len(failed) < _LISTED:
+            failed.append(row)
+
+    if flagged:
+        console.print(_table(f"Flagged ({len(flagged)} of {total_flagged})", flagged))
+    if failed:
+        console.print(_table(f"Not scanned ({len(failed)} of {counts['unreadable'] + counts['too-large']})", failed))
+    tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+    lines = [f"{_count(counts.total(), 'file')}: {tally}. {settings.detector} scored {receipt.scored} anew."]
+    if declared_only:
+        lines.append(f"Flagged by their own metadata alone: {declared_only}.")
+    if receipt.skipped:
+        kinds = ", ".join(suffix or "no extension" for suffix, _ in receipt.skipped.most_common(5))
+        lines.append(f"Skipped {_count(receipt.skipped.total(), 'other file')} ({kinds}).")
+    if receipt.calibration:
+        source = "shipped" if receipt.calibration.is_relative_to(SHIPPED) else receipt.calibration
+        lines.append(
+            f"Were all {judged} judged images real, up to {judged * settings.fpr:.2g} would be flagged on average "
+            f"(--fpr {settings.fpr:g}; calibration: {source}, {receipt.calibration_photos} photos). "
+            "no-evidence does not mean real."
+        )
+    else:
+        lines.append(
+            "These settings have no calibration, so there are scores but no verdicts. "
+            f"Run `overpaint calibrate` with the same flags on {photos_needed(settings.fpr)} or more real photos."
+        )
+    database = shlex.quote(str(settings.out / "scores.db"))
+    lines.append(f'Next: add --format csv for every row, or: sqlite3 {database} "SELECT * FROM results WHERE flagged"')
+    for line in lines:
+        console.print(Text(printable(line)), soft_wrap=True)
+
+
+def describe_calibration(receipt: CalibrationReceipt, settings: Settings) -> str:
+    return (
+        f"Calibrated {settings.detector} on {_count(receipt.photos, 'photo')} (of {_count(receipt.files, 'file')}, "
+        f"{receipt.distinct} were readable, new to the detector and no copy).\n"
+        f"--fpr {settings.fpr:g} needs {photos_needed(settings.fpr)}; "
+        f"this calibration supports rates down to 1/{receipt.photos + 1}.\n"
+        f"Saved as {printable(receipt.path)}. Scan with the same flags, or pass this file as --calibration."
+    )
+
+
+def describe_training(weights: Path) -> str:
+    flag = f"--set {shlex.quote(f'trace.weights={weights}')}"
+    return f"Saved as {weights}.\nNext: `overpaint calibrate OTHER_REAL_PHOTOS {flag}`, then scan with the same flag."
+
+
+def _table(title: str, rows: list[Row]) -> Table:
+    table = Table(title=title, title_justify="left", title_style="bold", box=None, pad_edge=False, show_header=False)
+    for no_wrap in (False, True, False):
+        table.add_column(overflow="fold", no_wrap=no_wrap)
+    for row in rows:
+        path = Path(row["path"])
+        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        verdict = (row["verdict"] or row["status"]) + (f" p={row['p_value']:.2g}" if row["p_value"] else "")
+        why = f"declared {row['declared']}; {row['reason']}" if row["declared_ai"] else row["reason"]
+        table.add_row(*(Text(printable(cell)) for cell in (shown, verdict, why)))
+    table.add_row()
+    return table
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

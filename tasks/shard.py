@@ -1,0 +1,32 @@
+"""The unit of work."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from prefect import Task, task
+
+from overpaint.errors import BadImage
+from overpaint.inputs import Source
+from overpaint.settings import Settings
+from overpaint.store import Shelf, fingerprint
+
+Problems = dict[str, BadImage]
+"""By key, the images that gave no artifact. They are never stored, since the cause may pass."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    shelf: Shelf
+    sources: dict[str, Source]
+    """By the key of the artifact to make."""
+    settings: Settings
+
+
+def shard_task(function: Callable[[Shard], Problems]) -> Task[[Shard], Problems]:
+    return task(cache_key_fn=_store_key, persist_result=True)(function)
+
+
+def _store_key(_: object, parameters: dict[str, Any]) -> str:
+    shard = parameters["shard"]
+    return fingerprint([shard.shelf.folder.parts[-2:], list(shard.sources)])
