@@ -1,0 +1,32 @@
+"""`auto`: `trace` on every image, and the ten times dearer `turn` only where `trace` is in doubt."""
+
+from dataclasses import replace
+
+from PIL import Image
+
+from overpaint.detectors import Evidence, trace, turn
+from overpaint.settings import Settings
+from overpaint.weights import read_card, weights_path
+
+# On the scale of `trace`, where the 95th percentile of real photos is 1.
+_DECISIVE = 2.5
+# `turn` is blind to other families, so it only adds suspicion, past its own 95th percentile. Stripes and print can
+# fool it badly, so it never adds enough to convict alone.
+_TURN_WEIGHT, _TURN_MOST = 0.4, 0.8
+
+
+def describe(settings: Settings) -> dict[str, object]:
+    return {"version": 1, "trace": trace.describe(settings), "turn": turn.describe(settings)}
+
+
+def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+    fusion = read_card(weights_path(settings)).fusion
+    evidence = trace.detect(pictures, settings)
+    doubtful = [index for index, found in enumerate(evidence) if fusion.turn_gate <= found.score < _DECISIVE]
+    for index, turned in zip(doubtful, turn.detect([pictures[index] for index in doubtful], settings), strict=True):
+        first = evidence[index]
+        if (added := min(_TURN_WEIGHT * (fusion.turn_scale(turned.score) - 1), _TURN_MOST)) > 0:
+            score = min(first.score + added, _DECISIVE)  # never past an image that was too clear to need `turn`
+            reason = f"{first.reason}; {turned.reason}"
+            evidence[index] = replace(first, score=score, reason=reason, family=turned.family)
+    return evidence

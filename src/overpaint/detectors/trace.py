@@ -1,0 +1,55 @@
+"""`trace`: finds what a generator's decoder leaves in pixel grain and in structure, and shows where."""
+
+import numpy as np
+from PIL import Image
+
+from overpaint import hub
+from overpaint.detectors import Evidence
+from overpaint.fusion import Fusion, Readings
+from overpaint.settings import Settings
+from overpaint.store import file_sha256
+from overpaint.weights import read_card, weights_path
+
+_MAP_SIDE = 1024  # px at most
+_EDITED_SHARE = 0.75  # marked at most
+_UNTOUCHED_ODDS, _UNTOUCHED_SHARE = -1, 0.15  # a part of the picture that clearly shows no trace
+
+
+def describe(settings: Settings) -> dict[str, object]:
+    read_card(weights_path(settings))
+    return {"version": 1, "weights": file_sha256(weights_path(settings)), "backbone": hub.pin(hub.DINOV2)}
+
+
+def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+    from overpaint.engine.hardware import Hardware
+    from overpaint.engine.tracer import load_tracer
+
+    path = weights_path(settings)
+    tracer = load_tracer(path, path.stat().st_mtime_ns, Hardware.choose(settings.device, settings.precision))
+    fusion = read_card(path).fusion
+    return [_weigh(tracer.read(picture), fusion, picture.size) for picture in pictures]
+
+
+def _weigh(readings: Readings, fusion: Fusion, size: tuple[int, int]) -> Evidence:
+    field = fusion.field(readings)
+    levels = (127.5 + 127.5 * np.tanh((field - fusion.map_threshold) / 2)).round().astype(np.uint8)  # the sigmoid
+    shrink = min(1, _MAP_SIDE / max(size))
+    width, height = (max(1, round(side * shrink)) for side in size)
+    map_ = Image.fromarray(levels).resize((width, height), Image.Resampling.BILINEAR)
+    share = (levels > 127).mean()
+    marked = f"{share:.0%} of the image is marked"
+
+    whole, region = fusion.scores(readings)
+    untouched = np.quantile(field, _UNTOUCHED_SHARE) < _UNTOUCHED_ODDS
+    if region > 0 and share < _EDITED_SHARE and (untouched or region > whole):
+        down, across = (np.array(np.unravel_index(field.argmax(), field.shape)) + 0.5) / field.shape
+        reason = f"decoder trace: {_strength(field.max())} in a region {across:.0%} across and {down:.0%} down"
+        return Evidence(max(whole, region), f"{reason}; {marked}", "edited", map=map_)
+    grain, structure = map(_strength, fusion.whole_odds(readings))
+    reason = f"decoder trace: {grain} in the pixel grain, {structure} in edges and textures; {marked}"
+    return Evidence(max(whole, region), reason, map=map_)
+
+
+def _strength(log_odds: float) -> str:
+    word = "none" if log_odds < 0.25 else "faint" if log_odds < 0.75 else "clear" if log_odds < 2.5 else "strong"
+    return f"{word} ({log_odds:+.1f})"

@@ -1,0 +1,1 @@
+"""Training `trace` on real photos and what autoencoders make of them."""

@@ -1,0 +1,67 @@
+"""Fits the numbers that join the readings, on photos that neither half of `trace` has seen."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+
+from overpaint.conditions import saved_versions
+from overpaint.engine.tracer import Tracer
+from overpaint.fusion import GRAIN_LIMIT, Fusion, Readings, Scale, resample
+from overpaint.texture import MIN_SIDE, lack_of_evidence
+from overpaint.training.pairs import Pair
+from overpaint.training.samples import draw_sample
+
+VERSION = 1
+_DRAWS_A_PAIR, _MOST_DRAWS = 3, 2000
+_MARKED_ON_PHOTOS = 0.03  # of their area
+_GATED_PHOTOS = 0.25
+
+
+def fit_fusion(
+    tracer: Tracer,
+    pairs: Sequence[Pair],
+    photos: Iterable[Image.Image],
+    turn: Callable[[Image.Image], float],
+    seed: int,
+) -> Fusion:
+    draw = random.Random(seed)
+    fusion = _weigh(tracer, pairs, draw)
+    readings: list[Readings] = []
+    turns: list[float] = []
+    for photo in photos:
+        versions = [
+            version for _, version in saved_versions(photo, str(draw.random())) if not lack_of_evidence(version)
+        ]
+        readings += map(tracer.read, versions)
+        turns += map(turn, draw.sample(versions, min(1, len(versions))))
+    fusion.whole_scale = Scale.of([sum(fusion.whole_odds(reading)) for reading in readings])
+    fusion.region_scale = Scale.of([fusion.region_odds(reading) for reading in readings])
+    fusion.turn_scale = Scale.of(turns)
+    fields = [resample(fusion.field(reading), (32, 32)) for reading in readings]
+    fusion.map_threshold = float(np.quantile(fields, 1 - _MARKED_ON_PHOTOS))
+    fusion.turn_gate = float(np.quantile([max(fusion.scores(reading)) for reading in readings], 1 - _GATED_PHOTOS))
+    return fusion
+
+
+def _weigh(tracer: Tracer, pairs: Sequence[Pair], draw: random.Random) -> Fusion:
+    """Two logistic regressions: on whole crops, and on their ninths."""
+    wholes: list[list[float]] = []
+    ninths: list[list[float]] = []
+    for _ in range(min(_DRAWS_A_PAIR * len(pairs), _MOST_DRAWS)):
+        real, fake, mask = draw_sample(draw.choice(pairs), MIN_SIDE, draw, spared=draw.random() < 0.2)
+        for pixels, rebuilt in ((real, np.zeros_like(mask)), (fake, mask)):
+            reading = tracer.read(Image.fromarray(pixels))
+            grids = reading.grain.clip(-GRAIN_LIMIT, GRAIN_LIMIT), reading.local, (rebuilt / 255).astype(np.float32)
+            ninths += np.stack([resample(grid, (3, 3)).ravel() for grid in grids], 1).tolist()
+            if mask.all():
+                wholes.append([reading.grain.mean(), reading.whole.mean() + reading.local.mean(), float(rebuilt.all())])
+    return Fusion(whole_weights=_logistic(wholes), local_weights=_logistic(ninths))
+
+
+def _logistic(rows: list[list[float]]) -> tuple[float, float]:
+    table = np.array(rows)
+    grain, structure = LogisticRegression(C=100).fit(table[:, :2], table[:, 2] > 0.5).coef_[0]
+    return grain, structure

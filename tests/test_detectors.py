@@ -1,0 +1,94 @@
+"""The contract that every detector keeps, and the meaning of `trace` and `auto` on the shipped weights."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from PIL import Image
+
+import overpaint
+from overpaint import hub
+from overpaint.detectors import DETECTORS, find_detector, turn
+from overpaint.engine import structure, tracer
+from overpaint.engine.hardware import Hardware, to_tensor
+from overpaint.images import recompress
+from overpaint.settings import Settings
+from overpaint.weights import weights_path
+
+CPU = Hardware.choose("cpu", "float32")
+
+
+@pytest.fixture(scope="module")
+def photo(astronaut):
+    return astronaut.crop((64, 0, 448, 320))
+
+
+@pytest.fixture(scope="module")
+def rebuilt(photo, rebuild):
+    return rebuild(photo, hub.SD_VAE)
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_score_does_not_depend_on_the_rest_of_the_batch(name, quick, astronaut):
+    pictures = [astronaut.crop((0, 0, 128, 333)), astronaut.crop((100, 100, 301, 229))]
+    detector = find_detector(name)
+    together = detector.detect(pictures, quick)
+    assert [found.score for found in together] == [detector.detect([p], quick)[0].score for p in pictures]
+    for picture, found in zip(pictures, together, strict=True):
+        assert found.map is None or (found.map.mode, found.map.size) == ("L", picture.size)
+
+
+def test_the_structure_features_are_those_of_transformers_dinov2(astronaut):
+    stock = transformers.AutoModel.from_pretrained(**hub.pretrained_arguments(hub.DINOV2)).requires_grad_(False)
+    expected = []
+    for index in structure.BLOCKS:
+        stock.encoder.layer[index].mlp.fc2.register_forward_pre_hook(lambda _, inputs: expected.append(inputs[0]))
+    window = to_tensor([np.asarray(astronaut)[100:226, 150:276]])
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
+    stock(((window + 1) / 2 - mean) / deviation)
+    for ours, theirs in zip(structure.load_backbone(CPU).activations(window), expected, strict=True):
+        assert (ours - theirs).norm() / theirs.norm() < 0.03  # our weights are rounded to bfloat16
+
+
+def test_reading_grain_in_pieces_equals_one_pass(photo, monkeypatch):
+    reader = tracer.load_tracer(weights_path(Settings()), 0, CPU)
+    at_once = reader.read(photo).grain
+    monkeypatch.setattr(tracer, "_GRAIN_PIECE", 104)
+    np.testing.assert_allclose(reader.read(photo).grain, at_once, atol=1e-3)
+
+
+def test_trace_tells_generated_from_edited_and_shows_where(photo, rebuilt):
+    truth = np.zeros((photo.height, photo.width), bool)
+    truth[24:200, 60:230] = True
+    patched = Image.composite(rebuilt, photo, Image.fromarray(truth))
+    real, whole, part = overpaint.scan([photo, rebuilt, patched], detector="trace")
+    assert [result.verdict for result in (real, whole, part)] == ["no-evidence", "generated", "edited"]
+    marked = np.asarray(part.map) > 127
+    assert 2 * (marked & truth).sum() / (marked.sum() + truth.sum()) > 0.75
+    assert (np.asarray(real.map) > 127).mean() < 0.05 < 0.9 < (np.asarray(whole.map) > 127).mean()
+
+
+def test_trace_gives_the_same_answer_in_both_precisions(photo, rebuilt):
+    pictures = [photo, rebuilt, recompress(rebuilt, quality=85)]
+    exact, fast = (overpaint.scan(pictures, detector="trace", precision=name) for name in ("float32", "bfloat16"))
+    assert [result.score for result in fast] == pytest.approx([result.score for result in exact], abs=0.05)
+
+
+def test_auto_reconstructs_only_where_trace_is_in_doubt(photo, rebuilt, monkeypatch):
+    consulted, detect = [], turn.detect
+    monkeypatch.setattr(
+        turn, "detect", lambda pictures, settings: consulted.extend(pictures) or detect(pictures, settings)
+    )
+    pictures = [photo, rebuilt, recompress(rebuilt, quality=85)]
+    alone, fused = (overpaint.scan(pictures, detector=name) for name in ("trace", "auto"))
+    assert consulted == pictures[2:]
+    assert [result.score for result in fused[:2]] == [result.score for result in alone[:2]]
+    assert fused[2].score > alone[2].score
+    assert (fused[2].verdict, fused[2].family) == ("generated", hub.SD_VAE)
+    assert [result.score for result in overpaint.scan(pictures, fpr=0.2)] == [result.score for result in fused]
+
+
+def test_a_file_that_holds_no_weights_is_refused(photo, tmp_path):
+    (tmp_path / "weights").write_text("not really")
+    with pytest.raises(overpaint.SetupError, match="holds no weights for trace"):
+        overpaint.scan(photo, trace={"weights": tmp_path / "weights"})
