@@ -57,7 +57,8 @@ def test_devices_and_precisions_agree(astronaut, rebuild, device):
     exact = overpaint.scan(pictures, detector="turn", device="cpu", precision="float32")
     fast = overpaint.scan(pictures, detector="turn", device=device, precision="bfloat16")
     assert [result.verdict for result in fast] == [result.verdict for result in exact]
-    assert [result.score for result in fast] == pytest.approx([result.score for result in exact], rel=0.05, abs=0.02)
+    # Rounding adds to the tiny error of a lossless reconstruction, so scores far past the threshold move the most.
+    assert [result.score for result in fast] == pytest.approx([result.score for result in exact], rel=0.15, abs=0.02)
 
 
 def test_a_model_that_cannot_be_had_is_one_line_with_its_name(astronaut, tmp_path):

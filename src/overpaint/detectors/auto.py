@@ -22,7 +22,12 @@ def describe(settings: Settings) -> dict[str, object]:
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     fusion = read_card(weights_path(settings)).fusion
     evidence = trace.detect(pictures, settings)
-    doubtful = [index for index, found in enumerate(evidence) if fusion.turn_gate <= found.score < _DECISIVE]
+    # One tile, chosen for its texture, has nothing to say about a suspected region elsewhere.
+    doubtful = [
+        index
+        for index, found in enumerate(evidence)
+        if fusion.turn_gate <= found.score < _DECISIVE and found.kind == "generated"
+    ]
     for index, turned in zip(doubtful, turn.detect([pictures[index] for index in doubtful], settings), strict=True):
         first = evidence[index]
         if (added := min(_TURN_WEIGHT * (fusion.turn_scale(turned.score) - 1), _TURN_MOST)) > 0:
