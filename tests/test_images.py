@@ -58,6 +58,10 @@ def test_float_samples_are_read_on_the_scale_that_they_use(white):
     assert (shown(Image.fromarray((levels / 255 * white).astype(np.float32)), "TIFF") == levels[..., None]).all()
 
 
+def test_float_highlights_past_white_are_clipped_rather_than_darkening_the_rest():
+    assert shown(Image.fromarray(np.float32([[-3, 0.2, 3]])), "TIFF")[0, :, 0].tolist() == [0, 51, 255]
+
+
 def test_transparent_parts_are_white_whatever_colour_hides_under_them():
     assert (shown(Image.new("RGBA", (4, 4), (9, 9, 9, 0)), "PNG") == 255).all()
     assert (shown(Image.new("LA", (4, 4), (0, 128)), "PNG") == 127).all()

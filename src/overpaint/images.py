@@ -74,9 +74,9 @@ def upright_rgb(image: Image.Image) -> Image.Image:
             image = image.transpose(turn)
     if image.mode.startswith("I") or image.mode == "F":
         levels = np.nan_to_num(np.array(image, np.float32), copy=False)
-        # 32-bit samples have no stated white level, so they get the smallest usual one that they fit, give or take.
+        # 32-bit samples have no stated white level, so they get the smallest usual one that they roughly fit.
         usual = () if image.mode.startswith("I;16") else (1, 255)
-        levels *= 255 / next((white for white in usual if levels.max() < 2 * white), 65535)
+        levels *= 255 / next((white for white in usual if levels.max() < 16 * white), 65535)
         image = Image.fromarray(levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         # Ink amounts mean nothing without their profile. RGB profiles are left alone: converting would

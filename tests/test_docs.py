@@ -1,0 +1,45 @@
+"""The manual's examples run, and it keeps up with the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from overpaint.cli import app
+from overpaint.db.connection import open_database
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TEXT = "\n".join(page.read_text() for page in PAGES)
+
+
+def examples(language):
+    found = re.findall(rf"```{language}\n(.*?)```", TEXT, re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("code", examples("python"))
+def test_python_examples(code, capsys):
+    exec(code, {})
+    assert "no-evidence" in capsys.readouterr().out
+
+
+def test_sql_examples_and_columns(tmp_path):
+    with open_database(tmp_path) as db:
+        assert all(db.exec_driver_sql(sql).keys() for sql in examples("sql"))
+        columns = db.exec_driver_sql("SELECT * FROM results").keys()
+    assert [name for name in columns if f"`{name}`" not in (ROOT / "docs/database.md").read_text()] == []
+
+
+def test_every_command_is_documented():
+    assert [
+        c.callback.__name__ for c in app.registered_commands if f"overpaint {c.callback.__name__}" not in TEXT
+    ] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert [
+        link for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()) if not (page.parent / link).exists()
+    ] == []
