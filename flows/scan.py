@@ -25,7 +25,7 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
     inputs = discover(paths)
     described = configuration(settings)
     calibration, calibration_file = find_calibration(settings, described) or (None, None)
-    shelf = outcome_shelf(Store.under(settings.out), settings)
+    shelf = outcome_shelf(Store.under(settings.out), described)
 
     def columns(outcome: str | BadImage) -> dict[str, object]:
         return _columns(outcome, shelf, calibration, settings)

@@ -41,7 +41,7 @@ def rough_pairs_shard(shard: Shard) -> Problems:
 
 def _make_pairs(shard: Shard, rough: bool) -> Problems:
     train, problems = shard.settings.train, {}
-    autoencoders = [load_autoencoder(name, _hardware(shard.settings)) for name in train.autoencoders]
+    autoencoders = [load_autoencoder(name, Hardware.of(shard.settings)) for name in train.autoencoders]
     for key, source in shard.sources.items():
         raise_if_interrupted()
         seed = f"{train.seed}-{key}"
@@ -62,7 +62,7 @@ def train_grain(pair_files: Sequence[Path], shelf: Shelf, settings: Settings) ->
         train = settings.train
         with progress_bar("Training on grain", train.grain_steps) as show:
             pairs = _load(pair_files)
-            weights = fit_grain.fit_grain(pairs, train.grain_steps, train.seed, _hardware(settings), checkpoint, show)
+            weights = fit_grain.fit_grain(pairs, train.grain_steps, train.seed, Hardware.of(settings), checkpoint, show)
         write_atomically(target, save(weights))
         checkpoint.unlink(missing_ok=True)
     return target
@@ -70,13 +70,16 @@ def train_grain(pair_files: Sequence[Path], shelf: Shelf, settings: Settings) ->
 
 @task
 def measure_structure(pair_files: Sequence[Path], count: int, shelf: Shelf, settings: Settings) -> list[Path]:
-    pairs, steps = _load(pair_files), range(count)
+    steps = range(count)
     parts = [steps[start : start + _STEPS_A_FILE] for start in steps[::_STEPS_A_FILE]]
     files = [shelf.folder / f"{part.start}-{part.stop}.safetensors" for part in parts]
+    if all(file.exists() for file in files):
+        return files
+    pairs = _load(pair_files)
     with progress_bar("Measuring structure", count) as show:
         for file, part in zip(files, parts, strict=True):
             if not file.exists():
-                rows = fit_structure.measure(pairs, part, settings.train.seed, _hardware(settings))
+                rows = fit_structure.measure(pairs, part, settings.train.seed, Hardware.of(settings))
                 write_atomically(file, save(rows))
             show(part.stop)
     return files
@@ -104,7 +107,7 @@ def assemble(
     if not target.exists():
         weights = {f"{half}.{key}": value for half, path in halves.items() for key, value in load_file(path).items()}
         pictures = (decoded[0] for decoded in map(decode, photos) if not isinstance(decoded, BadImage))
-        tracer = Tracer(weights, _hardware(settings))
+        tracer = Tracer(weights, Hardware.of(settings))
         fusion = fit_fusion(
             tracer, _load(pair_files), pictures, lambda p: turn.detect([p], settings)[0].score, settings.train.seed
         )
@@ -117,7 +120,3 @@ def assemble(
 
 def _load(pair_files: Sequence[Path]) -> list[Pair]:
     return [pair for path in pair_files for pair in unpack(path)]
-
-
-def _hardware(settings: Settings) -> Hardware:
-    return Hardware.choose(settings.device, settings.precision)

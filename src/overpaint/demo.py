@@ -25,7 +25,7 @@ NOTICE = (
 
 
 def make_images(folder: Path, settings: Settings) -> None:
-    hardware = Hardware.choose(settings.device, settings.precision)
+    hardware = Hardware.of(settings)
     with progress_bar("Making reconstructions", len(PHOTOS)) as show:
         for done, (name, autoencoder) in enumerate(PHOTOS.items(), 1):
             photo = getattr(data, name)()

@@ -1,22 +1,22 @@
 """An image's outcome as files in the store: one JSON record, and a PNG for each map."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from overpaint import declared, scoring
+from overpaint import declared
 from overpaint.declared import Declaration
 from overpaint.detectors import Evidence
 from overpaint.images import encode
 from overpaint.scoring import Outcome
-from overpaint.settings import Settings
 from overpaint.store import Shelf, Store, write_atomically
 
 MAPS = ("map", "error_map")
 
 
-def outcome_shelf(store: Store, settings: Settings) -> Shelf:
-    return store.shelf("scores", [scoring.configuration(settings), declared.VERSION])
+def outcome_shelf(store: Store, configuration: Mapping[str, object]) -> Shelf:
+    return store.shelf("scores", [configuration, declared.VERSION])
 
 
 def save_outcome(shelf: Shelf, sha256: str, outcome: Outcome) -> None:

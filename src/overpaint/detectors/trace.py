@@ -25,7 +25,7 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     from overpaint.engine.tracer import load_tracer
 
     path = weights_path(settings)
-    tracer = load_tracer(path, path.stat().st_mtime_ns, Hardware.choose(settings.device, settings.precision))
+    tracer = load_tracer(path, path.stat().st_mtime_ns, Hardware.of(settings))
     fusion = read_card(path).fusion
     return [_weigh(tracer.read(picture), fusion, picture.size) for picture in pictures]
 

@@ -14,7 +14,7 @@ from overpaint.settings import Settings
 
 def error_maps(pictures: list[Pixels], autoencoder: str, settings: Settings) -> list[NDArray[np.float32]]:
     """One map for each picture, whose mean is e(x). Pictures of one size share a batch."""
-    hardware = Hardware.choose(settings.device, settings.precision)
+    hardware = Hardware.of(settings)
     by_size = defaultdict(list)
     for index, picture in enumerate(pictures):
         by_size[picture.shape].append(index)

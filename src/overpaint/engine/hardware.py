@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from overpaint.errors import SetupError
 from overpaint.images import Pixels
+from overpaint.settings import Settings
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -31,6 +32,10 @@ class Hardware:
         if precision == "auto":
             precision = "bfloat16" if _has_bfloat16(device) else "float32"
         return cls(torch.device(device), getattr(torch, precision))
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Hardware":
+        return cls.choose(settings.device, settings.precision)
 
     def place(self, model: Model) -> Model:
         # Called through nn.Module because diffusers' override warns about every change of precision.
