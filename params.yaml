@@ -27,4 +27,6 @@ train:
   rounds: 4             # each makes one pair from a small photo, and up to four from a large one
   grain_steps: 7000
   structure_steps: 1200
+  seam_steps: 5000
+  region_steps: 1500
   seed: 0

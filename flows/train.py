@@ -14,10 +14,11 @@ from overpaint.inputs import by_content, discover_real
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint, write_atomically
 from overpaint.tasks import train as steps
-from overpaint.training import fit_fusion, fit_grain, fit_structure, pairs, roughen
+from overpaint.training import fit_fusion, fit_grain, fit_region, fit_seams, fit_structure, pairs, roughen
 
 _HELD_OUT_ONE_IN = 12  # chosen by content, so that a photo never changes sides
 _FEWEST_HELD_OUT = 3
+_ROUGH_REPEATS = 3
 
 
 @flow(name="overpaint-train", task_runner=RUNNER)
@@ -44,16 +45,22 @@ def train(paths: list[Path], settings: Settings) -> Path:
         shelf = store.shelf("features", [features, store.names(files.values())])
         measured.append(steps.measure_structure(quote(list(files.values())), count, shelf, settings))
     shelf = store.shelf("structure", [*map(store.names, measured)])
-    halves = {"structure": steps.solve_structure(measured[0], measured[1], shelf)}
+    parts = {"structure": steps.solve_structure(measured[0], measured[1], shelf)}
 
     both = [*faithful.values(), *rough.values()]
     shelf = store.shelf("grain", [fit_grain.VERSION, train.grain_steps, store.names(both)])
-    halves["grain"] = steps.train_grain(quote(both), shelf, settings)
+    grain = steps.train_grain(quote(both), shelf, settings)
+    shelf = store.shelf("seams", [fit_seams.VERSION, train.seam_steps, store.names([grain])])
+    parts["grain"] = steps.train_seams(quote(both), grain, shelf, settings)
 
-    origin = [fit_fusion.VERSION, store.names([*halves.values(), *unseen]), turn.describe(settings)]
+    often_rough = [*faithful.values(), *list(rough.values()) * _ROUGH_REPEATS]
+    shelf = store.shelf("region", [fit_region.VERSION, train.region_steps, store.names([parts["structure"], *both])])
+    parts["region"] = steps.train_region(quote(often_rough), parts["structure"], shelf, settings)
+
+    origin = [fit_fusion.VERSION, store.names([*parts.values(), *unseen]), turn.describe(settings)]
     unseen_photos = [held_out[sha256] for sha256 in sorted(held_out)]
     weights = steps.assemble(
-        halves, quote(unseen), quote(unseen_photos), quote(list(photos)), store.shelf("trace", origin), settings
+        parts, quote(unseen), quote(unseen_photos), quote(list(photos)), store.shelf("trace", origin), settings
     )
     # Named by its origin, so that training again never replaces weights that scans and calibrations refer to.
     target = settings.out / f"trace-{fingerprint(origin)[:8]}.safetensors"

@@ -1,11 +1,12 @@
 """The steps of training. Each writes to the store, and the long ones resume where they stopped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from prefect import task
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from overpaint.detectors import turn
 from overpaint.engine.autoencoder import load_autoencoder
@@ -20,7 +21,7 @@ from overpaint.scoring import decode
 from overpaint.settings import Settings
 from overpaint.store import Shelf, fingerprint, write_atomically
 from overpaint.tasks.shard import Problems, Shard, shard_task
-from overpaint.training import fit_grain, fit_structure
+from overpaint.training import fit_grain, fit_region, fit_seams, fit_structure
 from overpaint.training.fit_fusion import fit_fusion
 from overpaint.training.pairs import Pair, make_pairs, pack, unpack
 from overpaint.training.roughen import roughen
@@ -57,12 +58,36 @@ def _make_pairs(shard: Shard, rough: bool) -> Problems:
 
 @task
 def train_grain(pair_files: Sequence[Path], shelf: Shelf, settings: Settings) -> Path:
+    return _descend("grain", fit_grain.fit_grain, pair_files, settings.train.grain_steps, shelf, settings)
+
+
+@task
+def train_seams(pair_files: Sequence[Path], grain: Path, shelf: Shelf, settings: Settings) -> Path:
+    fit = partial(fit_seams.fit_seams, start=load_file(grain))
+    return _descend("seams", fit, pair_files, settings.train.seam_steps, shelf, settings)
+
+
+@task
+def train_region(pair_files: Sequence[Path], readouts: Path, shelf: Shelf, settings: Settings) -> Path:
+    fit = partial(fit_region.fit_region, start=load_file(readouts))
+    return _descend("regions", fit, pair_files, settings.train.region_steps, shelf, settings)
+
+
+def _descend(
+    name: str,
+    fit: Callable[..., dict[str, Tensor]],
+    pair_files: Sequence[Path],
+    steps: int,
+    shelf: Shelf,
+    settings: Settings,
+) -> Path:
     target, checkpoint = shelf.folder / "weights.safetensors", shelf.folder / "weights.checkpoint"
     if not target.exists():
-        train = settings.train
-        with progress_bar("Training on grain", train.grain_steps) as show:
-            pairs = _load(pair_files)
-            weights = fit_grain.fit_grain(pairs, train.grain_steps, train.seed, Hardware.of(settings), checkpoint, show)
+        with progress_bar(f"Training on {name}", steps) as show:
+            hardware, seed = Hardware.of(settings), settings.train.seed
+            weights = fit(
+                _load(pair_files), steps=steps, seed=seed, hardware=hardware, checkpoint=checkpoint, show=show
+            )
         write_atomically(target, save(weights))
         checkpoint.unlink(missing_ok=True)
     return target
@@ -95,17 +120,17 @@ def solve_structure(faithful: Sequence[Path], rough: Sequence[Path], shelf: Shel
 
 @task
 def assemble(
-    halves: dict[str, Path],
+    parts: dict[str, Path],
     pair_files: Sequence[Path],
     photos: Sequence[Source],
     seen: Sequence[str],
     shelf: Shelf,
     settings: Settings,
 ) -> Path:
-    """Joins the two halves in one file, with the fusion that the held-out pairs and photos give."""
+    """Joins the parts in one file, with the fusion that the held-out pairs and photos give."""
     target = shelf.folder / "weights.safetensors"
     if not target.exists():
-        weights = {f"{half}.{key}": value for half, path in halves.items() for key, value in load_file(path).items()}
+        weights = {f"{part}.{key}": value for part, path in parts.items() for key, value in load_file(path).items()}
         pictures = (decoded[0] for decoded in map(decode, photos) if not isinstance(decoded, BadImage))
         tracer = Tracer(weights, Hardware.of(settings))
         fusion = fit_fusion(

@@ -1,14 +1,17 @@
 """The contract that every detector keeps, and the meaning of `trace` and `auto` on the shipped weights."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 import transformers
-from PIL import Image
+from PIL import Image, ImageDraw
+from skimage import data
 
 import overpaint
 from overpaint import hub
-from overpaint.detectors import DETECTORS, find_detector, turn
+from overpaint.detectors import DETECTORS, Evidence, auto, find_detector, trace, turn
 from overpaint.engine import structure, tracer
 from overpaint.engine.hardware import Hardware, to_tensor
 from overpaint.images import recompress
@@ -46,15 +49,16 @@ def test_the_structure_features_are_those_of_transformers_dinov2(astronaut):
     window = to_tensor([np.asarray(astronaut)[100:226, 150:276]])
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
     stock(((window + 1) / 2 - mean) / deviation)
-    for ours, theirs in zip(structure.load_backbone(CPU).activations(window), expected, strict=True):
+    hidden = [hidden for _, hidden in structure.load_backbone(CPU).activations(window)][structure.BLOCKS.start :]
+    for ours, theirs in zip(hidden, expected, strict=True):
         assert (ours - theirs).norm() / theirs.norm() < 0.03  # our weights are rounded to bfloat16
 
 
 def test_reading_grain_in_pieces_equals_one_pass(photo, monkeypatch):
     reader = tracer.load_tracer(weights_path(Settings()), 0, CPU)
-    at_once = reader.read(photo).grain
-    monkeypatch.setattr(tracer, "_GRAIN_PIECE", 104)
-    np.testing.assert_allclose(reader.read(photo).grain, at_once, atol=1e-3)
+    at_once = reader.read(photo)[:2]
+    monkeypatch.setattr(tracer, "_GRAIN_PIECE", 112)
+    np.testing.assert_allclose(reader.read(photo)[:2], at_once, atol=1e-3)
 
 
 def test_trace_tells_generated_from_edited_and_shows_where(photo, rebuilt):
@@ -68,6 +72,10 @@ def test_trace_tells_generated_from_edited_and_shows_where(photo, rebuilt):
     assert (np.asarray(real.map) > 127).mean() < 0.2 < 0.9 < (np.asarray(whole.map) > 127).mean()
 
 
+def test_a_vivid_object_in_a_lossless_photo_is_not_called_edited():
+    assert overpaint.scan(Image.fromarray(data.coffee()), detector="trace", fpr=0.02)[0].verdict == "no-evidence"
+
+
 def test_trace_gives_the_same_answer_in_both_precisions(photo, rebuilt):
     pictures = [photo, rebuilt, recompress(rebuilt, quality=85)]
     exact, fast = (overpaint.scan(pictures, detector="trace", precision=name) for name in ("float32", "bfloat16"))
@@ -75,17 +83,26 @@ def test_trace_gives_the_same_answer_in_both_precisions(photo, rebuilt):
 
 
 def test_auto_reconstructs_only_where_trace_is_in_doubt(photo, rebuilt, monkeypatch):
-    consulted, detect = [], turn.detect
+    consulted, detect = [], turn.measure
     monkeypatch.setattr(
-        turn, "detect", lambda pictures, settings: consulted.extend(pictures) or detect(pictures, settings)
+        turn, "measure", lambda pictures, settings: consulted.extend(pictures) or detect(pictures, settings)
     )
-    pictures = [photo, rebuilt, recompress(rebuilt, quality=85)]
+    pictures = [Image.fromarray(data.chelsea()), rebuilt, recompress(rebuilt, quality=85)]
     alone, fused = (overpaint.scan(pictures, detector=name) for name in ("trace", "auto"))
     assert [picture.tobytes() for picture in consulted] == [pictures[2].tobytes()]
     assert [result.score for result in fused[:2]] == [result.score for result in alone[:2]]
     assert fused[2].score > alone[2].score
     assert (fused[2].verdict, fused[2].family) == ("generated", hub.SD_VAE)
     assert [result.score for result in overpaint.scan(pictures, fpr=0.2)] == [result.score for result in fused]
+
+
+def test_auto_does_not_believe_turn_on_a_page_of_print(monkeypatch):
+    page = Image.new("RGB", (256, 256), (235, 232, 225))
+    ImageDraw.Draw(page).text((2, 2), "the quick brown fox jumps over the lazy dog\n" * 20, (30, 30, 30), font_size=13)
+    ((turned, shared),) = turn.measure([page], Settings())
+    monkeypatch.setattr(trace, "detect", lambda *_: [Evidence(1.0, "in doubt")])
+    monkeypatch.setattr(turn, "measure", lambda *_: [(replace(turned, score=1.0), shared)])
+    assert auto.detect([page], Settings())[0].score == 1
 
 
 def test_a_file_that_holds_no_weights_is_refused(photo, tmp_path):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import save_file
+from scipy.ndimage import distance_transform_edt
 from sklearn.linear_model import Ridge
 
 import overpaint
@@ -16,8 +17,9 @@ from overpaint.flows.calibrate import calibrate
 from overpaint.flows.train import train
 from overpaint.images import recompress
 from overpaint.settings import Settings
-from overpaint.training import fit_grain, fit_structure
+from overpaint.training import descent, fit_grain, fit_structure
 from overpaint.training.pairs import make_pairs, pack, unpack
+from overpaint.training.repaint import draw_repaint
 from overpaint.training.samples import draw_sample
 
 CPU = Hardware.choose("cpu", "float32")
@@ -52,6 +54,14 @@ def test_the_mask_stays_on_the_rebuilt_pixels(identical_pairs):
     assert splices > 5
 
 
+@given(st.integers(0, 10**6))
+def test_a_repaint_differs_from_its_photo_only_near_its_mask(identical_pairs, seed):
+    real, fake, mask = draw_repaint(identical_pairs, 112, random.Random(seed))
+    far = distance_transform_edt(mask == 0) > 24  # past the reach of a blur and a JPEG block
+    far[:24] = far[-24:] = far[:, :24] = far[:, -24:] = False  # the mask may go on outside the window
+    assert not far.any() or np.abs(fake.astype(int) - real)[far].mean() < 3
+
+
 def test_pairs_keep_the_photos_jpeg_settings_only_on_its_grid(astronaut, tmp_path):
     photo = recompress(astronaut, quality=60)
     (tmp_path / "pairs.npz").write_bytes(pack(pairs_of(photo, lambda pictures: pictures, 12)))
@@ -63,7 +73,7 @@ def test_pairs_keep_the_photos_jpeg_settings_only_on_its_grid(astronaut, tmp_pat
 
 
 def test_interrupted_training_resumes_to_the_same_weights(astronaut, tmp_path, monkeypatch):
-    monkeypatch.setattr(fit_grain, "CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 2)
     pairs = pairs_of(astronaut, lambda pictures: [pictures[0] // 8 * 8])
     steps = []
 
@@ -96,7 +106,11 @@ def test_the_streamed_readout_is_scikit_learns_ridge(tmp_path, monkeypatch):
 
 @pytest.fixture
 def brief(quick, tiny_autoencoder):
-    recipe = {"autoencoders": tiny_autoencoder, "rounds": 1, "grain_steps": 2, "structure_steps": 2}
+    recipe = {
+        "autoencoders": tiny_autoencoder,
+        "rounds": 1,
+        **{f"{part}_steps": 2 for part in ("grain", "structure", "seam", "region")},
+    }
     return Settings(**quick.model_dump() | {"train": recipe})
 
 

@@ -12,28 +12,41 @@ from scipy.ndimage import gaussian_filter
 Grid = NDArray[np.float32]
 """Values over the whole picture, on a coarse regular grid."""
 
-GRAIN_LIMIT = 4  # log-odds; one sure spot must not outvote its neighbourhood
+_SUREST = 4  # log-odds; one sure spot must not outvote its neighbourhood
 # A lack of the known grain hardly speaks for a photo: an unknown generator or any resizing leaves none either.
 _GRAIN_FLOOR = -0.3
 # Blurred photos read as a little rebuilt: 0.8 log-odds for each unit of lost sharpness. Part of that is taken back.
 _BLUR_DISCOUNT, _USUAL_SHARPNESS = 0.5, 3.5
 # Regions are measured relative to the picture, so that a large photo gets no more chances of a false one.
 _FIELD_SIDE = 64  # cells
-_MAP_BLUR, _REGION_BLUR = 2.5, 4  # cells
+_MAP_BLURS = 1, 4  # cells; the seam branch draws sharp outlines, and the region head needs averaging
+_SCORE_BLUR = 3  # cells
 _SMALLEST_CELL = 6  # px; in a small picture the blur still has to span several readings
-# The best of many places has a far longer tail among photos than their mean has, above all among lossless ones.
-# At full weight it would use up the whole false-alarm rate.
-_REGION_HANDICAP, _REGION_WEIGHT = 1, 0.5
+# The best of many places has a longer tail among photos than their mean has, above all among lossless ones. Without
+# a handicap it would use up the whole false-alarm rate.
+_REGION_HANDICAP = 0.85
+# The region head errs alike over a whole object, so smoothing does not average its errors out of the best place.
+_HEAD_SHARE_IN_SCORE = 0.5
+# A vivid object in a photo that kept its fine colour reads as repainted. In log-odds, for a pure colour.
+_VIVID_DISCOUNT = 3
 
 
 class Readings(NamedTuple):
     grain: Grid
     """Log-odds of `rebuilt`, at one value for 8 px."""
+    seams: Grid
+    """Log-odds of `repainted`, on the same grid."""
     whole: Grid
     """The structure readout for faithful reconstructions: about -0.5 is a photo, and 0.5 rebuilt."""
     local: Grid
     """The structure readout that also knows rough ones."""
+    region: Grid
+    """Log-odds of `repainted`, from the region head."""
     sharpness: float
+    vividness: Grid
+
+    def local_odds(self) -> tuple[Grid, Grid]:
+        return self.seams.clip(-_SUREST, _SUREST), self.region.clip(-_SUREST, _SUREST)
 
 
 class Scale(BaseModel):
@@ -55,6 +68,7 @@ class Fusion(BaseModel):
     whole_weights: tuple[float, float]
     """Of grain and of structure, giving log-odds."""
     local_weights: tuple[float, float]
+    """Of the seam branch and of the region head."""
     whole_scale: Scale = Scale()
     region_scale: Scale = Scale()
     map_threshold: float = 0
@@ -68,23 +82,28 @@ class Fusion(BaseModel):
         blur = _BLUR_DISCOUNT * (_USUAL_SHARPNESS - readings.sharpness)
         return float(self.whole_weights[0] * grain), float(self.whole_weights[1] * structure - blur)
 
-    def field(self, readings: Readings, blur: float = _MAP_BLUR) -> Grid:
-        """The log-odds that each place came out of a decoder."""
+    def field(self, readings: Readings) -> Grid:
+        """The log-odds that each place was repainted."""
+        seams, region = map(gaussian_filter, self._weighted(readings), _MAP_BLURS)
+        return seams + region
+
+    def _weighted(self, readings: Readings) -> list[Grid]:
         rows, columns = readings.grain.shape
         zoom = min(_FIELD_SIDE / math.sqrt(rows * columns), 8 / _SMALLEST_CELL)
         size = max(1, round(columns * zoom)), max(1, round(rows * zoom))
-        grain, local = resample(readings.grain.clip(-GRAIN_LIMIT, GRAIN_LIMIT), size), resample(readings.local, size)
-        return gaussian_filter(self.local_weights[0] * grain + self.local_weights[1] * local, blur)
+        return [w * resample(grid, size) for w, grid in zip(self.local_weights, readings.local_odds(), strict=True)]
 
     def region_odds(self, readings: Readings) -> float:
-        """The most suspicious region, with half of what the whole picture shares taken off."""
-        field = self.field(readings, _REGION_BLUR)
-        return float(field.max() - np.clip(np.median(field), -0.7, 3) / 2)
+        """The most suspicious region, with half of what nearly all of the picture shares taken off."""
+        seams, region = self._weighted(readings)
+        field = gaussian_filter(seams + _HEAD_SHARE_IN_SCORE * region, _SCORE_BLUR)
+        vivid = gaussian_filter(resample(readings.vividness, field.shape[::-1]), _SCORE_BLUR)
+        return float((field - _VIVID_DISCOUNT * vivid).max() - np.clip(np.quantile(field, 0.2), -1.5, 3) / 2)
 
     def scores(self, readings: Readings) -> tuple[float, float]:
         """For the whole picture and for its most suspicious region. The larger is the picture's score."""
         region = self.region_scale(self.region_odds(readings)) - _REGION_HANDICAP
-        return self.whole_scale(sum(self.whole_odds(readings))), min(region, _REGION_WEIGHT * region)
+        return self.whole_scale(sum(self.whole_odds(readings))), region
 
 
 def resample(grid: Grid, size: tuple[int, int]) -> Grid:

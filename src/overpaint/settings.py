@@ -57,6 +57,8 @@ class TrainSettings(Section):
     rounds: int = Field(4, ge=1)
     grain_steps: int = Field(7000, ge=1)
     structure_steps: int = Field(1200, ge=1)
+    seam_steps: int = Field(5000, ge=1)
+    region_steps: int = Field(1500, ge=1)
     seed: int = 0
 
 

@@ -49,6 +49,11 @@ def sharpness(picture: Image.Image) -> float:
     return math.log1p(np.quantile(_survey(picture)[0], 0.95))
 
 
+def vividness(picture: Image.Image) -> NDArray[np.float32]:
+    """For each block, how far its colour is from grey, from 0 to 1."""
+    return np.ptp(np.asarray(picture.reduce(BLOCK), np.float32), 2) / 255
+
+
 def most_textured_tile(picture: Image.Image, side: int) -> Image.Image:
     """A square at native resolution on the 8 px grid; smaller than `side` only if the picture is."""
     detail, _ = _survey(picture)

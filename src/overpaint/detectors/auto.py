@@ -10,13 +10,14 @@ from overpaint.weights import read_card, weights_path
 
 # On the scale of `trace`, where the 95th percentile of real photos is 1.
 _DECISIVE = 2.5
-# `turn` is blind to other families, so it only adds suspicion, past its own 95th percentile. Stripes and print can
-# fool it badly, so it never adds enough to convict alone.
-_TURN_WEIGHT, _TURN_MOST = 0.4, 0.8
+# `turn` is blind to other families, so it only adds suspicion, from twice its own 95th percentile, which few photos
+# reach. Stripes and print can fool it badly, so it never adds enough to convict alone.
+_TURN_FROM, _TURN_WEIGHT, _TURN_MOST = 2, 0.4, 0.8
+_DIRECTIONAL = 0.1  # the other autoencoders' gap, as on a page of print, from which `turn` is not believed
 
 
 def describe(settings: Settings) -> dict[str, object]:
-    return {"version": 1, "trace": trace.describe(settings), "turn": turn.describe(settings)}
+    return {"version": 3, "trace": trace.describe(settings), "turn": turn.describe(settings)}
 
 
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
@@ -28,9 +29,12 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
         for index, found in enumerate(evidence)
         if fusion.turn_gate <= found.score < _DECISIVE and found.kind == "generated"
     ]
-    for index, turned in zip(doubtful, turn.detect([pictures[index] for index in doubtful], settings), strict=True):
+    for index, (turned, shared) in zip(
+        doubtful, turn.measure([pictures[index] for index in doubtful], settings), strict=True
+    ):
         first = evidence[index]
-        if (added := min(_TURN_WEIGHT * (fusion.turn_scale(turned.score) - 1), _TURN_MOST)) > 0:
+        added = min(_TURN_WEIGHT * (fusion.turn_scale(turned.score) - _TURN_FROM), _TURN_MOST)
+        if added > 0 and shared < _DIRECTIONAL:
             score = min(first.score + added, _DECISIVE)  # never past an image that was too clear to need `turn`
             reason = f"{first.reason}; {turned.reason}"
             evidence[index] = replace(first, score=score, reason=reason, family=turned.family)

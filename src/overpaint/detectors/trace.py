@@ -17,7 +17,7 @@ _UNTOUCHED_ODDS, _UNTOUCHED_SHARE = -1, 0.15  # a part of the picture that clear
 
 def describe(settings: Settings) -> dict[str, object]:
     read_card(weights_path(settings))
-    return {"version": 1, "weights": file_sha256(weights_path(settings)), "backbone": hub.pin(hub.DINOV2)}
+    return {"version": 2, "weights": file_sha256(weights_path(settings)), "backbone": hub.pin(hub.DINOV2)}
 
 
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:

@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from overpaint.engine.hardware import Hardware
+
 STRIDE = 8  # px for each logit
-REACH = 32  # px that a logit sees to each side
+REACH = 80  # px that a logit sees to each side
 PATCH = 4  # px
 PATCH_VALUES = 3 * PATCH * PATCH
 _QUIET = 0.3  # whitened energy below which a patch is no longer amplified
@@ -19,6 +21,15 @@ _LAYERS = (
 )  # width, kernel, stride
 
 
+def _stack(channels: int, shapes: tuple[tuple[int, int, int], ...], outputs: int = 0) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for width, kernel, stride in shapes:
+        convolution = nn.Conv2d(channels, width, kernel, stride, (kernel - stride + 1) // 2, bias=False)
+        layers += [convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
+        channels = width
+    return nn.Sequential(*layers, *([nn.Conv2d(channels, outputs, 1)] if outputs else []))
+
+
 class GrainNet(nn.Module):
     """Pictures in [-1, 1] to logits of `rebuilt`.
 
@@ -31,13 +42,7 @@ class GrainNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("whitening", torch.zeros(PATCH_VALUES, 3, PATCH, PATCH))
-        layers: list[nn.Module] = []
-        channels = PATCH_VALUES
-        for width, kernel, stride in _LAYERS:
-            convolution = nn.Conv2d(channels, width, kernel, stride, kernel // 2, bias=False)
-            layers += [convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
-            channels = width
-        self.layers = nn.Sequential(*layers, nn.Conv2d(channels, 1, 1))
+        self.layers = _stack(PATCH_VALUES, _LAYERS, 1)
 
     def whiten(self, pictures: Tensor) -> Tensor:
         """Always in float32: bfloat16 would round away what this step is meant to bring out."""
@@ -46,7 +51,24 @@ class GrainNet(nn.Module):
         energy = torch.linalg.vector_norm(patches, dim=1, keepdim=True).square() / PATCH_VALUES
         return patches.mul_((energy + _QUIET).rsqrt())
 
-    def forward(self, pictures: Tensor, dtype: torch.dtype) -> Tensor:
+    def forward(self, pictures: Tensor, hardware: Hardware) -> Tensor:
         patches = self.whiten(pictures)
-        with torch.autocast(pictures.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+        with hardware.autocast():
             return self.layers(patches).float()
+
+
+class SeamNet(GrainNet):
+    """Adds a second logit, of `repainted`, which also sees colours and a wider neighbourhood."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.colours = _stack(3, ((48, 8, 4), (64, 3, 2)))
+        self.context = _stack(_LAYERS[-1][0] + 64, ((128, 3, 2), (128, 3, 1), (128, 3, 1)), 4)
+
+    def forward(self, pictures: Tensor, hardware: Hardware) -> Tensor:
+        patches = self.whiten(pictures)
+        with hardware.autocast():
+            features = self.layers[:-1](patches)
+            grain = self.layers[-1](features).float()
+            around = nn.functional.pixel_shuffle(self.context(torch.cat([features, self.colours(pictures)], 1)), 2)
+        return torch.cat([grain, grain + around[..., : grain.shape[2], : grain.shape[3]]], 1)

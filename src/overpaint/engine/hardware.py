@@ -1,6 +1,10 @@
 """Where models run, and in which precision."""
 
+import ctypes
+import platform
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +18,8 @@ from overpaint.settings import Settings
 Model = TypeVar("Model", bound=nn.Module)
 
 GPU_BATCH_PIXELS = 8 * 512 * 512
+_USUAL_ROWS = 1024
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Hardware:
             raise SetupError(f"PyTorch finds no {device} device here. Use --device auto or --device cpu.")
         if precision == "auto":
             precision = "bfloat16" if _has_bfloat16(device) else "float32"
+        if device == "cpu":
+            _keep_freed_memory()
         return cls(torch.device(device), getattr(torch, precision))
 
     @classmethod
@@ -45,9 +53,28 @@ class Hardware:
     def cast(self, batch: Tensor) -> Tensor:
         return batch.to(self.device, self.dtype, memory_format=torch.channels_last)
 
+    def linear(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> Callable[[Tensor], Tensor]:
+        """A frozen layer. oneDNN runs it a quarter faster if it need not lay the weights out again for each call."""
+        if (self.device.type, self.dtype) == ("cpu", torch.bfloat16) and torch.cpu._is_avx512_bf16_supported():
+            packed, after = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS), "gelu" if gelu else "none"
+            return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, bias, after, [], "none")
+        activation = nn.GELU() if gelu else nn.Identity()
+        return lambda rows: activation(nn.functional.linear(rows, weight, bias))
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
     def batch_size(self, pixels_each: int) -> int:
         """A CPU is saturated by one image, and alone an image's rounding cannot depend on its neighbours."""
         return 1 if self.device.type == "cpu" else max(1, GPU_BATCH_PIXELS // pixels_each)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting the pages in again takes an eighth of a scan."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in ((_M_MMAP_THRESHOLD, 256), (_M_TRIM_THRESHOLD, 512), (_M_TOP_PAD, 64)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 def _has_bfloat16(device: str) -> bool:

@@ -1,4 +1,4 @@
-"""Fits the numbers that join the readings, on photos that neither half of `trace` has seen."""
+"""Fits the numbers that join the readings, on photos that no network of `trace` has seen."""
 
 import random
 from collections.abc import Callable, Iterable, Sequence
@@ -9,12 +9,13 @@ from sklearn.linear_model import LogisticRegression
 
 from overpaint.conditions import saved_versions
 from overpaint.engine.tracer import Tracer
-from overpaint.fusion import GRAIN_LIMIT, Fusion, Readings, Scale, resample
+from overpaint.fusion import Fusion, Readings, Scale, resample
 from overpaint.texture import MIN_SIDE, lack_of_evidence
 from overpaint.training.pairs import Pair
+from overpaint.training.repaint import draw_repaint
 from overpaint.training.samples import draw_sample
 
-VERSION = 1
+VERSION = 5
 _DRAWS_A_PAIR, _MOST_DRAWS = 3, 2000
 _MARKED_ON_PHOTOS = 0.03  # of their area
 _GATED_PHOTOS = 0.25
@@ -47,17 +48,17 @@ def fit_fusion(
 
 
 def _weigh(tracer: Tracer, pairs: Sequence[Pair], draw: random.Random) -> Fusion:
-    """Two logistic regressions: on whole crops, and on their ninths."""
+    """Two logistic regressions: on whole reconstructions, and on the ninths of repaints."""
     wholes: list[list[float]] = []
     ninths: list[list[float]] = []
     for _ in range(min(_DRAWS_A_PAIR * len(pairs), _MOST_DRAWS)):
-        real, fake, mask = draw_sample(draw.choice(pairs), MIN_SIDE, draw, spared=draw.random() < 0.2)
-        for pixels, rebuilt in ((real, np.zeros_like(mask)), (fake, mask)):
-            reading = tracer.read(Image.fromarray(pixels))
-            grids = reading.grain.clip(-GRAIN_LIMIT, GRAIN_LIMIT), reading.local, (rebuilt / 255).astype(np.float32)
+        *halves, _ = draw_sample(draw.choice(pairs), MIN_SIDE, draw, spared=draw.random() < 0.2, spliced=0)
+        for rebuilt, reading in enumerate(tracer.read(Image.fromarray(pixels)) for pixels in halves):
+            wholes.append([reading.grain.mean(), reading.whole.mean() + reading.local.mean(), rebuilt])
+        real, fake, mask = draw_repaint(pairs, MIN_SIDE, draw)
+        for pixels, repainted in ((real, np.zeros_like(mask)), (fake, mask)):
+            grids = *tracer.read(Image.fromarray(pixels)).local_odds(), (repainted / 255).astype(np.float32)
             ninths += np.stack([resample(grid, (3, 3)).ravel() for grid in grids], 1).tolist()
-            if mask.all():
-                wholes.append([reading.grain.mean(), reading.whole.mean() + reading.local.mean(), float(rebuilt.all())])
     return Fusion(whole_weights=_logistic(wholes), local_weights=_logistic(ninths))
 
 

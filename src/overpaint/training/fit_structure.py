@@ -33,7 +33,7 @@ def measure(pairs: Sequence[Pair], steps: range, seed: int, hardware: Hardware) 
     for step in steps:
         pictures, rebuilt = draw_batch(pairs, _PAIRS, WINDOW, f"{seed}-structure-{step}")
         targets = functional.avg_pool2d(rebuilt, TOKEN).permute(0, 2, 3, 1)
-        blocks = load_backbone(hardware).activations(pictures)
+        blocks = [hidden for _, hidden in load_backbone(hardware).activations(pictures)][BLOCKS.start :]
         grids = [*(hidden[:, 1:].unflatten(1, (WINDOW_TOKENS, WINDOW_TOKENS)) for hidden in blocks), targets]
         top, left = random.Random(f"{seed}-{step}").choices(range(WINDOW_TOKENS - _CELL + 1), k=2)
         cells = [grid[:, top : top + _CELL, left : left + _CELL] for grid in grids]
