@@ -1,16 +1,35 @@
 # Every setting, at its default. Commands read this file from the current folder, and flags override it.
 
 out: overpaint-out
-detector: auto          # auto, trace, turn, aeroblade or hf:MODEL
+detector: auto          # auto, trace, turn, regap, aeroblade, hfi, rdd, rigid or hf:MODEL
 fpr: 0.01               # the share of real photos that may be flagged
 calibration:            # a calibration file; blank finds the one that matches
 device: auto            # auto, cpu, cuda or mps
 precision: auto         # auto, float32 or bfloat16
 shard_size: 32          # images in one Prefect task
 
-aeroblade:
+reconstruction:         # e(x) for regap, aeroblade, hfi and rdd
   autoencoders: [stabilityai/sd-vae-ft-mse]   # with several, the smallest error counts
-  size: 512             # px of the centre crop
+  view: centre          # centre: the central square, resized; tile: the most textured one, not resized
+  size: 512             # px
+  distance: lpips-vgg2  # or lpips-vgg, lpips-alex, lpips-squeeze, dists, mse, psnr, ssim, cw-ssim, ms-ssim
+
+edits:
+  kinds: [add, fix, sem]
+  add: splice           # each: splice, roundtrip, perturb, folder:DIR or a diffusers pipeline
+  fix: roundtrip
+  sem: perturb
+  area: 0.25            # the share of the picture that add and fix repaint
+  autoencoder: stabilityai/sd-vae-ft-mse      # of splice, roundtrip and perturb
+  size: 512             # px; a diffusers pipeline works on about this much, squared
+  steps: 30
+
+regap:
+  combine: max          # max, mean or min of the edits' gaps
+
+rigid:
+  model: facebook/dinov2-small
+  noise: 0.05
 
 turn:
   autoencoders: [stabilityai/sd-vae-ft-mse, stabilityai/sdxl-vae]
@@ -30,3 +49,41 @@ train:
   seam_steps: 5000
   region_steps: 1500
   seed: 0
+
+geometry:
+  size: 32              # px of the most textured tile
+  steps: 100            # for the nearest point, and again for the singular values
+
+bench:
+  detectors: [auto, trace, turn, regap, aeroblade, hfi, rdd, rigid]
+  condition: jpeg90     # how both classes are saved: jpegN, png, or original
+  limit:                # images of each generator and class; blank takes all
+  editors: []           # Table 4: each makes all of the edits
+  autoencoders: []      # Table 5: besides reconstruction.autoencoders
+  distances: [lpips-vgg, dists, mse, psnr, ssim, cw-ssim, ms-ssim]   # Table 6: besides reconstruction.distance
+  jpeg_qualities: []    # Figure 4, such as [90, 80, 70, 60, 50]
+  crop_percentages: []  # Figure 4, such as [90, 80, 70, 60, 50]
+  curves: [regap, aeroblade, rigid]           # the detectors in Figure 4
+  imported: []          # CSV files of other tools' scores
+  resamples: 1000
+
+pipeline:               # for `dvc repro` alone
+  data: data/embedded.yaml                    # or a dataset that `overpaint bench` reads, or a folder of photos
+  limit: 1000           # images of each generator, class and role
+  autoencoders: [stabilityai/sd-vae-ft-mse, stabilityai/sdxl-vae]    # make a generated class for data that has none
+  small:                # these replace their namesakes above while the data is embedded, so that two cores suffice
+    detector: trace
+    fpr: 0.05
+    size: 128           # reconstruction.size
+    editors: [perturb]
+    autoencoders: [stabilityai/sdxl-vae]
+    jpeg_qualities: [90, 60]
+    crop_percentages: [70]
+    train:
+      autoencoders: [stabilityai/sd-vae-ft-mse]
+      rounds: 1
+      grain_steps: 100
+      structure_steps: 30
+      seam_steps: 30
+      region_steps: 30
+      seed: 0

@@ -1,18 +1,21 @@
 """Opens `scores.db`, creating or migrating it as needed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy import URL, Connection, NullPool, create_engine, insert
 from sqlalchemy.exc import DatabaseError
 
+from overpaint.db.models import Base
 from overpaint.errors import SetupError
 
 FILENAME = "scores.db"
+CHUNK = 1000  # rows or paths in one statement, well within SQLite's limit on parameters
 _WAIT_FOR_WRITER_S = 120
 
 
@@ -26,6 +29,14 @@ def writing(db: Connection) -> Iterator[None]:
         db.rollback()
         raise
     db.commit()
+
+
+def insert_rows(
+    db: Connection, table: type[Base], rows: Iterable[Mapping[str, object]], on_conflict: str = "REPLACE"
+) -> None:
+    stream = iter(rows)
+    while chunk := list(islice(stream, CHUNK)):
+        db.execute(insert(table).prefix_with(f"OR {on_conflict}"), chunk)
 
 
 @contextmanager

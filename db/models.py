@@ -87,3 +87,81 @@ class Label(Base):
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
     label: Mapped[str]
+
+
+class Edit(Base):
+    """One of ReGap's edits of a content. The errors are NULL until it has been scored."""
+
+    __tablename__ = "edits"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str] = mapped_column(ForeignKey(Configuration.fingerprint), primary_key=True)
+    condition: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    editor: Mapped[str]
+    prompt: Mapped[str]
+    seed: Mapped[int]
+    failure: Mapped[str | None]
+    path: Mapped[str | None]
+    mask_path: Mapped[str | None]
+    error_before: Mapped[float | None]
+    error_after: Mapped[float | None]
+
+
+class Benchmark(Base):
+    __tablename__ = "benchmarks"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    finished_at: Mapped[datetime]
+    version: Mapped[str]
+    dataset: Mapped[str]
+    settings: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
+class BenchImage(Base):
+    __tablename__ = "bench_images"
+
+    benchmark_id: Mapped[int] = mapped_column(ForeignKey(Benchmark.id), primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str | None] = mapped_column(index=True)
+    label: Mapped[str]
+    generator: Mapped[str]
+    role: Mapped[str]
+    problem: Mapped[str | None]
+    format: Mapped[str | None]
+    width: Mapped[int | None]
+    height: Mapped[int | None]
+
+
+class BenchRow(Base):
+    """A row of one of a benchmark's tables, or a point on one of its curves."""
+
+    __tablename__ = "bench_rows"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    benchmark_id: Mapped[int] = mapped_column(ForeignKey(Benchmark.id))
+    comparison: Mapped[str]
+    name: Mapped[str]
+    condition: Mapped[str]
+    fingerprint: Mapped[str | None] = mapped_column(ForeignKey(Configuration.fingerprint))
+    unscored: Mapped[int]
+
+
+class BenchScore(Base):
+    __tablename__ = "bench_scores"
+
+    row_id: Mapped[int] = mapped_column(ForeignKey(BenchRow.id), primary_key=True)
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    score: Mapped[float]
+
+
+class BenchMetric(Base):
+    __tablename__ = "bench_metrics"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    row_id: Mapped[int] = mapped_column(ForeignKey(BenchRow.id), index=True)
+    generator: Mapped[str | None]
+    metric: Mapped[str]
+    value: Mapped[float]
+    low: Mapped[float]
+    high: Mapped[float]

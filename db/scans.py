@@ -10,26 +10,38 @@ from sqlalchemy.dialects.sqlite import insert
 
 from overpaint.calibration import Calibration
 from overpaint.db import models
-from overpaint.db.connection import writing
+from overpaint.db.connection import CHUNK, insert_rows, writing
 from overpaint.db.models import File, Finding, Label, Scan
+from overpaint.detectors import Edit
 from overpaint.inputs import Source, path_text
 from overpaint.settings import Settings
 from overpaint.store import fingerprint
 
-CHUNK = 1000  # paths in one statement, well within SQLite's limit on parameters
+
+def add_configuration(db: Connection, configuration: Mapping[str, object]) -> str:
+    key = fingerprint(configuration)
+    row = {"fingerprint": key, "detector": configuration["detector"], "description": configuration}
+    insert_rows(db, models.Configuration, [row], "IGNORE")
+    return key
+
+
+def add_edits(db: Connection, configuration: str, condition: str, edits: Mapping[str, Sequence[Edit]]) -> None:
+    """By content. An edit that has not been scored never replaces one that has."""
+    origin = {"fingerprint": configuration, "condition": condition}
+    rows = [{"sha256": sha256, **origin, **vars(edit)} for sha256, made in edits.items() for edit in made]
+    insert_rows(db, models.Edit, (row for row in rows if row["error_before"] is None), "IGNORE")
+    insert_rows(db, models.Edit, (row for row in rows if row["error_before"] is not None))
 
 
 def begin_scan(
     db: Connection, settings: Settings, configuration: Mapping[str, object], calibration: Calibration | None
 ) -> int:
-    key = fingerprint(configuration)
     calibration_id = fingerprint(calibration.model_dump()) if calibration else None
     with writing(db):
-        row: dict[str, Any] = {"fingerprint": key, "detector": settings.detector, "description": configuration}
-        db.execute(insert(models.Configuration).on_conflict_do_nothing(), row)
+        key = add_configuration(db, configuration)
         if calibration:
             row = {"id": calibration_id, "fingerprint": key, "photos": calibration.photos, "scores": calibration.scores}
-            db.execute(insert(models.Calibration).on_conflict_do_nothing(), row)
+            insert_rows(db, models.Calibration, [row], "IGNORE")
         scan = insert(Scan).values(
             started_at=datetime.now(UTC),
             version=version("overpaint"),
@@ -73,9 +85,8 @@ def record(db: Connection, scan_id: int, entries: Sequence[tuple[Source, Mapping
                 files.append({"path": path, "stamp": source.stamp, "scan_id": scan_id, "finding_id": finding_id})
                 if source.label and source.sha256:
                     labels.append({"sha256": source.sha256, "label": source.label})
-            db.execute(insert(File).prefix_with("OR REPLACE"), files)
-            if labels:
-                db.execute(insert(Label).prefix_with("OR REPLACE"), labels)
+            insert_rows(db, File, files)
+            insert_rows(db, Label, labels)
 
 
 def results(db: Connection, paths: Container[str], scan_id: int) -> Iterator[dict[str, Any]]:

@@ -1,23 +1,29 @@
 """Files in, verdicts out."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from prefect import flow
 
-from overpaint.calibration import Calibration, find_calibration
+from overpaint.calibration import find_calibration
 from overpaint.db import scans
-from overpaint.db.connection import open_database
+from overpaint.db.connection import open_database, writing
 from overpaint.errors import BadImage
 from overpaint.flows.shards import RUNNER, fill_shelf
 from overpaint.inputs import Source, discover, identify_all, path_text
 from overpaint.records import MAPS, load_outcome, outcome_shelf
-from overpaint.scoring import configuration
+from overpaint.scoring import Outcome, configuration
 from overpaint.settings import Settings
-from overpaint.store import Shelf, Store
+from overpaint.store import Store, fingerprint
 from overpaint.summary import ScanReceipt
 from overpaint.tasks.score import score_shard
 from overpaint.verdicts import judge
+
+_DELETED: tuple[BadImage, dict[str, Path]] = (
+    BadImage("its stored result was deleted during the scan; scan it again"),
+    {},
+)
 
 
 @flow(name="overpaint-scan", task_runner=RUNNER)
@@ -27,13 +33,14 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
     calibration, calibration_file = find_calibration(settings, described) or (None, None)
     shelf = outcome_shelf(Store.under(settings.out), described)
 
-    def columns(outcome: str | BadImage) -> dict[str, object]:
-        return _columns(outcome, shelf, calibration, settings)
+    def columns(outcome: Outcome | BadImage, maps: Mapping[str, Path]) -> dict[str, object]:
+        paths = {f"{name}_path": shelf.relative(maps[name]) if name in maps else None for name in MAPS}
+        return vars(judge(outcome, calibration, settings.fpr)) | paths
 
     with open_database(settings.out) as db:
         sources = identify_all(inputs.sources, scans.known_contents(db, inputs.sources))
         scan_id = scans.begin_scan(db, settings, described, calibration)
-        scans.record(db, scan_id, [(source, columns(source.problem)) for source in sources if source.problem])
+        scans.record(db, scan_id, [(source, columns(source.problem, {})) for source in sources if source.problem])
 
         copies: dict[str, list[Source]] = defaultdict(list)
         for source in sources:
@@ -45,7 +52,13 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
         )
         scored = 0
         for shard, (keys, problems) in enumerate(settled):
-            findings = {key: columns(problems.get(key, key)) for key in keys}
+            stored = {
+                key: (problems[key], {}) if key in problems else load_outcome(shelf, key) or _DELETED for key in keys
+            }
+            edits = {key: outcome.edits for key, (outcome, _) in stored.items() if isinstance(outcome, Outcome)}
+            with writing(db):
+                scans.add_edits(db, fingerprint(described), "original", edits)
+            findings = {key: columns(*stored[key]) for key in keys}
             scans.record(db, scan_id, [(source, findings[key]) for key in keys for source in copies[key]])
             scored += len(keys) - len(problems) if shard else 0
         scans.finish_scan(db, scan_id)
@@ -53,13 +66,3 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
     return ScanReceipt(
         scan_id, scanned, scored, inputs.skipped, calibration_file, calibration.photos if calibration else 0
     )
-
-
-def _columns(
-    content: str | BadImage, shelf: Shelf, calibration: Calibration | None, settings: Settings
-) -> dict[str, object]:
-    """The finding for a stored outcome, named by its SHA-256, or for a problem."""
-    stored = load_outcome(shelf, content) if isinstance(content, str) else (content, {})
-    outcome, maps = stored or (BadImage("its stored result was deleted during the scan; scan it again"), {})
-    paths = {f"{name}_path": shelf.relative(maps[name]) if name in maps else None for name in MAPS}
-    return vars(judge(outcome, calibration, settings.fpr)) | paths

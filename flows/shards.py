@@ -1,12 +1,13 @@
 """Runs a task over whatever the store lacks."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from prefect import Task
 from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
+from overpaint.errors import BadImage
 from overpaint.inputs import Source
 from overpaint.progress import progress_bar
 from overpaint.settings import Settings
@@ -25,6 +26,7 @@ def fill_shelf(
     is_stored: Callable[[str], bool],
     settings: Settings,
     activity: str,
+    details: object = None,
 ) -> Iterator[tuple[list[str], Problems]]:
     """Yields keys as they are settled, with the problems among them: first all that were stored, then each shard."""
     missing = [key for key in sources if not is_stored(key)]
@@ -33,7 +35,7 @@ def fill_shelf(
     with progress_bar(activity, len(missing)) as show:
         for start in range(0, len(missing), settings.shard_size):
             keys = missing[start : start + settings.shard_size]
-            shard = Shard(shelf, {key: sources[key] for key in keys}, settings)
+            shard = Shard(shelf, {key: sources[key] for key in keys}, settings, details)
             for attempt in (task, task.with_options(refresh_cache=True)):
                 future = attempt.submit(quote(shard))  # type: ignore[call-overload]
                 while not future.state.is_final():
@@ -53,8 +55,41 @@ def ensure(
     sources: Mapping[str, Source],
     settings: Settings,
     activity: str,
+    details: object = None,
 ) -> dict[str, Path]:
     """For steps with one file to a key: makes those that are missing, and returns all that could be made."""
-    settled = fill_shelf(task, shelf, sources, lambda key: shelf.path(key, suffix).exists(), settings, activity)
-    made = sorted(key for keys, problems in settled for key in keys if key not in problems)
-    return {key: shelf.path(key, suffix) for key in made}
+    problems = _fill(task, shelf, suffix, sources, settings, activity, details)
+    return {key: shelf.path(key, suffix) for key in sorted(sources.keys() - problems.keys())}
+
+
+def settle(
+    task: Task[[Shard], Problems],
+    shelf: Shelf,
+    suffix: str,
+    sources: Sequence[Source],
+    settings: Settings,
+    activity: str,
+    details: object = None,
+) -> Iterator[tuple[Source, Path | BadImage]]:
+    """For steps with one file to a content: each source with its file, or with the reason why it has none."""
+    contents = {source.sha256: source for source in sources if source.sha256}
+    problems = _fill(task, shelf, suffix, contents, settings, activity, details)
+    for source in sources:
+        key = source.sha256 or ""
+        yield source, source.problem or problems.get(key) or shelf.path(key, suffix)
+
+
+def _fill(
+    task: Task[[Shard], Problems],
+    shelf: Shelf,
+    suffix: str,
+    sources: Mapping[str, Source],
+    settings: Settings,
+    activity: str,
+    details: object,
+) -> Problems:
+    def is_stored(key: str) -> bool:
+        return shelf.path(key, suffix).exists()
+
+    settled = fill_shelf(task, shelf, sources, is_stored, settings, activity, details)
+    return {key: problem for _, problems in settled for key, problem in problems.items()}

@@ -24,9 +24,10 @@ _ROUGH_REPEATS = 3
 @flow(name="overpaint-train", task_runner=RUNNER)
 def train(paths: list[Path], settings: Settings) -> Path:
     photos = by_content(discover_real(paths, "train"))
-    held_out = {sha256: photo for sha256, photo in photos.items() if int(sha256[:4], 16) % _HELD_OUT_ONE_IN == 0}
+    _require(len(photos) >= _HELD_OUT_ONE_IN)
+    sides = sorted((int(sha256[:4], 16) % _HELD_OUT_ONE_IN, sha256) for sha256 in photos)
+    held_out = {key: photos[key] for rank, (side, key) in enumerate(sides) if side == 0 or rank < _FEWEST_HELD_OUT}
     fitted = {sha256: photos[sha256] for sha256 in sorted(photos.keys() - held_out.keys())}
-    _require(len(held_out) >= _FEWEST_HELD_OUT)
     store, train = Store.under(settings.out), settings.train
 
     recipe = {"version": pairs.VERSION, "seed": train.seed, "autoencoders": [hub.pin(n) for n in train.autoencoders]}
@@ -71,6 +72,6 @@ def train(paths: list[Path], settings: Settings) -> Path:
 def _require(enough: bool) -> None:
     if not enough:
         raise SetupError(
-            f"too few photos of {pairs.SIDE} px or more on each side: one in {_HELD_OUT_ONE_IN} is held out, which "
-            f"must leave {_FEWEST_HELD_OUT}, and training is of use only with hundreds. Add real photos."
+            f"too few photos of {pairs.SIDE} px or more on each side: training needs {_HELD_OUT_ONE_IN}, and is "
+            "of use only with hundreds. Add real photos."
         )

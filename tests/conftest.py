@@ -50,13 +50,12 @@ def make_photos():
 @pytest.fixture(scope="session")
 def tiny_autoencoder(tmp_path_factory):
     """A real diffusers autoencoder with random weights, for tests of everything but meaning."""
+    import tiny_models
     import torch
-    from diffusers import AutoencoderKL
 
     torch.manual_seed(0)
-    blocks = {"down_block_types": ["DownEncoderBlock2D"] * 4, "up_block_types": ["UpDecoderBlock2D"] * 4}
     folder = tmp_path_factory.mktemp("tiny-autoencoder")
-    AutoencoderKL(block_out_channels=[8] * 4, norm_num_groups=4, **blocks).save_pretrained(folder)
+    tiny_models.autoencoder().save_pretrained(folder)
     return str(folder)
 
 
@@ -68,7 +67,8 @@ def quick(tiny_autoencoder, tmp_path):
         detector="turn",
         shard_size=4,
         turn={"autoencoders": tiny_autoencoder, "tile": 64},
-        aeroblade={"autoencoders": tiny_autoencoder, "size": 64},
+        reconstruction={"autoencoders": tiny_autoencoder, "size": 64},
+        edits={"autoencoder": tiny_autoencoder, "size": 64, "steps": 2},
     )
 
 

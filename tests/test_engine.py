@@ -32,7 +32,7 @@ def test_aeroblade_gives_the_error_of_stock_diffusers_and_lpips(astronaut):
 
 def test_aeroblade_takes_the_smallest_error_over_autoencoders(tiny_autoencoder, astronaut):
     def scan(*names):
-        return overpaint.scan(astronaut, detector="aeroblade", aeroblade={"size": 64, "autoencoders": names})[0]
+        return overpaint.scan(astronaut, detector="aeroblade", reconstruction={"size": 64, "autoencoders": names})[0]
 
     both = scan(tiny_autoencoder, hub.SD_VAE)
     assert (both.score, both.family) == (scan(hub.SD_VAE).score, hub.SD_VAE)

@@ -70,7 +70,7 @@ def test_a_text_manifest_is_one_path_a_line(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"file,label\na.png,real\n", "no column named `path`"),
+        (b"file,label\na.png,real\n", "needs a column named `path`"),
         (b"path,label\na,b.png,real\n", "line 2: more cells"),
         (b'path,label\n"a.png,real\nb.png,real\n', "quotation mark"),
         ("path\né.png\n".encode("utf-16"), "not UTF-8"),

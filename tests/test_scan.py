@@ -143,7 +143,7 @@ def test_ctrl_c_stops_within_the_shard(quick, make_photos, tmp_path):
     slow = {
         "shard_size": 40,
         "detector": "aeroblade",
-        "aeroblade": quick.aeroblade.model_dump(mode="json") | {"size": 512},
+        "reconstruction": quick.reconstruction.model_dump(mode="json") | {"size": 512},
     }
     (tmp_path / "params.yaml").write_text(yaml.safe_dump(slow))
     with subprocess.Popen(

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from overpaint.errors import SetupError
-from overpaint.store import file_sha256, fingerprint
+from overpaint.store import folder_digest
 
 SD_VAE = "stabilityai/sd-vae-ft-mse"
 SD_EMA_VAE = "stabilityai/sd-vae-ft-ema"
 SDXL_VAE = "stabilityai/sdxl-vae"
 VGG16 = "timm/vgg16.tv_in1k"
 DINOV2 = "facebook/dinov2-small"
+
+_CONFIG = "config.json"
 
 # The shipped calibrations and weights were made with these commits.
 PINNED = {
@@ -47,13 +49,13 @@ def loading(name: str) -> Iterator[None]:
 
 
 @cache
-def _address(name: str) -> _Address:
+def _address(name: str, index: str) -> _Address:
     location, _, revision = name.partition("@")
     parts = location.split("/")
     address = _Address("/".join(parts[:2]), "/".join(parts[2:]), revision or PINNED.get(location, "main"))
     if re.fullmatch("[0-9a-f]{40}", address.revision):
         return address
-    snapshot = _download(name, address, "config.json").parents[len(parts[2:])]
+    snapshot = _download(name, address, index).parents[len(parts[2:])]
     return address._replace(revision=snapshot.name)
 
 
@@ -64,25 +66,26 @@ def _download(name: str, address: _Address, filename: str) -> Path:
         return Path(hf_hub_download(address.repo, filename, subfolder=address.subfolder, revision=address.revision))
 
 
-def pin(name: str) -> str:
-    """What identifies the weights: the name with its commit, or the digest of a folder's files."""
+def pin(name: str, index: str = _CONFIG) -> str:
+    """What identifies the weights: the name with its commit, or a folder's digest. `index` is a file of the model."""
     if Path(name).is_dir():
-        files = {file.name: file_sha256(file) for file in Path(name).iterdir() if file.is_file()}
-        return f"folder@{fingerprint(files)}"
-    return f"{name.partition('@')[0]}@{_address(name).revision}"
+        return f"folder@{folder_digest(Path(name))}"
+    return f"{name.partition('@')[0]}@{_address(name, index).revision}"
 
 
 def fetch(name: str, *filenames: str) -> Path:
     """The folder that holds these files of the model, downloaded if need be."""
     if Path(name).is_dir():
         return Path(name)
-    (folder,) = {_download(name, _address(name), filename).parent for filename in filenames}
+    (folder,) = {_download(name, _address(name, filenames[0]), filename).parent for filename in filenames}
     return folder
 
 
-def pretrained_arguments(name: str) -> dict[str, object]:
+def pretrained_arguments(name: str, index: str = _CONFIG) -> dict[str, Any]:
     """What tells a library's `from_pretrained` to load exactly the pinned weights."""
     if Path(name).is_dir():
         return {"pretrained_model_name_or_path": name}
-    repo, subfolder, revision = _address(name)
-    return {"pretrained_model_name_or_path": repo, "subfolder": subfolder, "revision": revision}
+    repo, subfolder, revision = _address(name, index)
+    return {"pretrained_model_name_or_path": repo, "revision": revision} | (
+        {"subfolder": subfolder} if subfolder else {}
+    )

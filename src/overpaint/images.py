@@ -15,6 +15,9 @@ from overpaint.errors import BadImage
 Pixels = NDArray[np.uint8]
 """Height x width x 3, RGB."""
 
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom in px; the last two lie just outside."""
+
 MAX_PIXELS = 200_000_000
 # Pillow knows more formats, but some (EPS, WMF) hand the file to an outside program.
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")

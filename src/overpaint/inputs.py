@@ -8,12 +8,12 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from pathlib import Path
 
-from overpaint import manifests
+from overpaint import manifests, store
 from overpaint.errors import BadImage, SetupError
 from overpaint.progress import progress_bar
-from overpaint.store import MARKER, file_sha256
 
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".heic", ".heif", ".hif", ".avif"),
@@ -81,8 +81,14 @@ def _absolute(path: Path) -> Path:
 
 
 def _listed(folder: Path, row: dict[str, str]) -> Source:
-    path = _absolute(folder / os.path.expanduser(row["path"].replace("\\", "/")))  # noqa: PTH111
-    return Source(path, row.get("label", "").lower() or None, row.get("role", "").lower() or None)
+    return Source(
+        locate(folder, row["path"]), row.get("label", "").lower() or None, row.get("role", "").lower() or None
+    )
+
+
+def locate(folder: Path, written: str) -> Path:
+    """A path as someone wrote it in a list that lies in this folder."""
+    return _absolute(folder / os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111
 
 
 def _walk(root: Path, skipped: Counter[str]) -> Iterator[Source]:
@@ -95,7 +101,7 @@ def _walk(root: Path, skipped: Counter[str]) -> Iterator[Source]:
         except OSError as error:
             yield Source(folder, problem=BadImage(f"the folder cannot be listed: {error.strerror}"))
             continue
-        if (status.st_dev, status.st_ino) in seen or any(entry.name == MARKER for entry in entries):
+        if (status.st_dev, status.st_ino) in seen or any(entry.name == store.MARKER for entry in entries):
             continue
         seen.add((status.st_dev, status.st_ino))
         for entry in entries:
@@ -115,18 +121,18 @@ def identify(source: Source, known: tuple[str | None, str | None] = (None, None)
         return source
     try:
         with _opening(source.path) as status:
-            stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+            stamp = store.stamp(status)
             settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _CLOCK_TICK_NS
-            sha256 = known[1] if stamp == known[0] else file_sha256(source.path)
+            sha256 = known[1] if stamp == known[0] else store.file_sha256(source.path)
     except BadImage as problem:
         return replace(source, problem=problem)
     return replace(source, sha256=sha256, stamp=stamp if settled else None)
 
 
-def identify_all(sources: Sequence[Source], known: Iterable[tuple[str | None, str | None]]) -> list[Source]:
+def identify_all(sources: Sequence[Source], known: Iterable[tuple[str | None, str | None]] = ()) -> list[Source]:
     identified = []
     with progress_bar("Reading", len(sources)) as show:
-        for source, earlier in zip(sources, known, strict=True):
+        for source, earlier in zip(sources, chain(known, repeat((None, None))), strict=False):
             identified.append(identify(source, earlier))
             show(len(identified))
     return identified
@@ -134,7 +140,7 @@ def identify_all(sources: Sequence[Source], known: Iterable[tuple[str | None, st
 
 def by_content(sources: Sequence[Source]) -> dict[str, Source]:
     """One source for each SHA-256 among those that can be read."""
-    identified = identify_all(sources, [(None, None)] * len(sources))
+    identified = identify_all(sources)
     return {source.sha256: source for source in identified if source.sha256}
 
 

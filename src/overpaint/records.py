@@ -7,7 +7,7 @@ from pathlib import Path
 
 from overpaint import declared
 from overpaint.declared import Declaration
-from overpaint.detectors import Evidence
+from overpaint.detectors import Edit, Evidence
 from overpaint.images import encode
 from overpaint.scoring import Outcome
 from overpaint.store import Shelf, Store, write_atomically
@@ -37,4 +37,5 @@ def load_outcome(shelf: Shelf, sha256: str) -> tuple[Outcome, dict[str, Path]] |
     maps = {name: shelf.path(sha256, f".{name}.png") for name in record.pop("maps")}
     record["evidence"] = record["evidence"] and Evidence(**record["evidence"])
     record["declaration"] = record["declaration"] and Declaration(**record["declaration"])
+    record["edits"] = tuple(Edit(**edit) for edit in record.get("edits", []))
     return (Outcome(**record), maps) if all(path.exists() for path in maps.values()) else None

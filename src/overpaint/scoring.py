@@ -10,12 +10,14 @@ from PIL import Image
 
 from overpaint import images
 from overpaint.declared import Declaration, read_declaration
-from overpaint.detectors import Detector, Evidence, find_detector
+from overpaint.detectors import Detector, Edit, Evidence, find_detector
 from overpaint.errors import BadImage
 from overpaint.inputs import Source, read_content
 from overpaint.interrupts import raise_if_interrupted
 from overpaint.settings import Settings
+from overpaint.store import Store
 from overpaint.texture import lack_of_evidence
+from overpaint.workspace import Workspace
 
 VERSION = 1  # of decoding and screening, which every detector's score depends on
 _BATCH_PIXELS = 16_000_000  # a batch closes at this many decoded pixels, so large photos go one at a time
@@ -34,6 +36,7 @@ class Outcome:
     abstention: str | None = None
     """Why there is no evidence."""
     declaration: Declaration | None = None
+    edits: tuple[Edit, ...] = ()
 
 
 Decoded = tuple[Image.Image, Declaration | None] | BadImage
@@ -59,18 +62,29 @@ def decode(source: Source | Image.Image) -> Decoded:
         return BadImage(problem.reason, problem.status)
 
 
-def examine(stream: Iterable[tuple[Key, Decoded]], settings: Settings) -> Iterator[tuple[Key, Outcome | BadImage]]:
-    """Results in the stream's order. The stream is drawn on another thread, one batch ahead of the detector."""
-    detector = find_detector(settings.detector)
+def examine(
+    stream: Iterable[tuple[Key, Decoded]], settings: Settings, store: Store | None = None
+) -> Iterator[tuple[Key, Outcome | BadImage]]:
+    """Results in the stream's order. The stream is drawn on another thread, one batch ahead of the detector.
+
+    Edits that the detector makes are kept in `store`.
+    """
+    detector, workspace = find_detector(settings.detector), Workspace(store)
     batches = _screened_batches(stream)
     with ThreadPoolExecutor(1, "overpaint-decode") as decoder:
         upcoming = decoder.submit(next, batches, None)
         while batch := upcoming.result():
             upcoming = decoder.submit(next, batches, None)
             pictures = [picture for _, _, picture in batch if picture]
-            found = iter(_detect(detector, pictures, settings))
+            with workspace.shared():
+                found = iter(_detect(detector, pictures, settings))
             for key, outcome, picture in batch:
                 yield key, _with_evidence(outcome, next(found)) if picture and isinstance(outcome, Outcome) else outcome
+
+
+def examine_one(picture: Image.Image, settings: Settings) -> Outcome | BadImage:
+    """For a picture that has been screened, in the caller's workspace."""
+    return _with_evidence(Outcome(*picture.size), _detect(find_detector(settings.detector), [picture], settings)[0])
 
 
 def _detect(detector: Detector, pictures: list[Image.Image], settings: Settings) -> list[Evidence | BadImage]:
@@ -91,8 +105,8 @@ def _with_evidence(outcome: Outcome, evidence: Evidence | BadImage) -> Outcome |
     if isinstance(evidence, BadImage):
         return evidence
     if not math.isfinite(evidence.score):
-        return replace(outcome, abstention="the detector gave no finite score")
-    return replace(outcome, evidence=evidence)
+        return replace(outcome, abstention=f"no finite score: {evidence.reason}", edits=evidence.edits)
+    return replace(outcome, evidence=replace(evidence, edits=()), edits=evidence.edits)
 
 
 def _screened_batches(

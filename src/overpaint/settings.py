@@ -1,20 +1,26 @@
 """Every setting, in one validated model: defaults, then `params.yaml`, then flags."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from overpaint import hub
 from overpaint.errors import SetupError
 
 PARAMS_FILE = Path("params.yaml")
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)]
+_LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str | int | Path) else value)
+Names = Annotated[tuple[str, ...], _LISTED]
 ModelNames = Annotated[Names, Field(min_length=1)]
+Distance = Literal[
+    "lpips-vgg2", "lpips-vgg", "lpips-alex", "lpips-squeeze", "dists", "mse", "psnr", "ssim", "cw-ssim", "ms-ssim"
+]
+EditKind = Literal["add", "fix", "sem"]
 UserPath = Annotated[Path, BeforeValidator(lambda value: Path(str(value)).expanduser())]
 
 
@@ -34,9 +40,127 @@ class Section(BaseModel):
         return {key: value for key, value in values.items() if value is not None}
 
 
-class AerobladeSettings(Section):
+def _known_detector(name: str) -> str:
+    from overpaint.detectors import module_name
+
+    module_name(name)
+    return name
+
+
+def _known_editor(name: str) -> str:
+    from overpaint.editors import EDITORS, FOLDER_PREFIX
+
+    if not (name in EDITORS or name.startswith(FOLDER_PREFIX) or "/" in name or Path(name).is_dir()):
+        raise ValueError(f"there is no editor {name!r}; choose {', '.join(EDITORS)}, folder:DIR or a hub model")
+    return name
+
+
+def _known_condition(name: str) -> str:
+    if not re.fullmatch("original|png|jpeg([1-9][0-9]?|100)", name):
+        raise ValueError(f"there is no condition {name!r}; choose original, png, or a JPEG quality such as jpeg90")
+    return name
+
+
+DetectorName = Annotated[str, AfterValidator(_known_detector)]
+EditorName = Annotated[str, AfterValidator(_known_editor)]
+Percentages = Annotated[tuple[Annotated[int, Field(ge=1, le=100)], ...], _LISTED]
+
+
+class ReconstructionSettings(Section):
     autoencoders: ModelNames = (hub.SD_VAE,)
+    view: Literal["centre", "tile"] = "centre"
     size: int = Field(512, ge=64, le=1024, multiple_of=8)
+    distance: Distance = "lpips-vgg2"
+
+
+class EditSettings(Section):
+    kinds: Annotated[tuple[EditKind, ...], _LISTED, Field(min_length=1)] = ("add", "fix", "sem")
+    add: EditorName = "splice"
+    fix: EditorName = "roundtrip"
+    sem: EditorName = "perturb"
+    area: float = Field(0.25, gt=0, le=1)
+    autoencoder: str = hub.SD_VAE
+    size: int = Field(512, ge=64, le=2048)
+    steps: int = Field(30, ge=2)
+
+
+class RegapSettings(Section):
+    combine: Literal["max", "mean", "min"] = "max"
+
+
+class RigidSettings(Section):
+    model: str = hub.DINOV2
+    noise: float = Field(0.05, gt=0)
+
+
+class GeometrySettings(Section):
+    size: int = Field(32, ge=16, le=512, multiple_of=8)
+    steps: int = Field(100, ge=2)
+
+
+class BenchSettings(Section):
+    detectors: Annotated[tuple[DetectorName, ...], _LISTED] = (
+        *("auto", "trace", "turn"),
+        *("regap", "aeroblade", "hfi", "rdd", "rigid"),
+    )
+    condition: Annotated[str, AfterValidator(_known_condition)] = "jpeg90"
+    limit: int | None = Field(None, ge=1)
+    editors: Annotated[tuple[EditorName, ...], _LISTED] = ()
+    autoencoders: Names = ()
+    distances: Annotated[tuple[Distance, ...], _LISTED] = (
+        "lpips-vgg",
+        "dists",
+        "mse",
+        "psnr",
+        "ssim",
+        "cw-ssim",
+        "ms-ssim",
+    )
+    jpeg_qualities: Percentages = ()
+    crop_percentages: Percentages = ()
+    curves: Annotated[tuple[DetectorName, ...], _LISTED] = ("regap", "aeroblade", "rigid")
+    imported: Annotated[tuple[UserPath, ...], _LISTED] = ()
+    resamples: int = Field(1000, ge=10, le=100_000)
+
+
+class TrainSettings(Section):
+    autoencoders: ModelNames = (hub.SD_VAE, hub.SD_EMA_VAE, hub.SDXL_VAE)
+    rounds: int = Field(4, ge=1)
+    grain_steps: int = Field(7000, ge=1)
+    structure_steps: int = Field(1200, ge=1)
+    seam_steps: int = Field(5000, ge=1)
+    region_steps: int = Field(1500, ge=1)
+    seed: int = 0
+
+
+class SmallSettings(Section):
+    """What embedded data runs with. Only these keys can differ, so that `dvc.yaml` can name each of them."""
+
+    detector: DetectorName = "trace"
+    fpr: float = 0.05
+    size: int = 128
+    editors: Names = ("perturb",)
+    autoencoders: Names = (hub.SDXL_VAE,)
+    jpeg_qualities: Percentages = (90, 60)
+    crop_percentages: Percentages = (70,)
+    train: TrainSettings = TrainSettings(
+        autoencoders=(hub.SD_VAE,), rounds=1, grain_steps=100, structure_steps=30, seam_steps=30, region_steps=30
+    )
+
+    def overrides(self) -> dict[str, object]:
+        sections = {"detector": "", "fpr": "", "train": "", "size": "reconstruction."}
+        return {sections.get(name, "bench.") + name: value for name, value in self.model_dump().items()}
+
+
+class PipelineSettings(Section):
+    data: UserPath = Path("data/embedded.yaml")
+    limit: int = Field(1000, ge=1)
+    autoencoders: ModelNames = (hub.SD_VAE, hub.SDXL_VAE)
+    small: SmallSettings = SmallSettings()
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.data.suffix == ".yaml"
 
 
 class TurnSettings(Section):
@@ -52,57 +176,52 @@ class ClassifierSettings(Section):
     ai_labels: Names = ()
 
 
-class TrainSettings(Section):
-    autoencoders: ModelNames = (hub.SD_VAE, hub.SD_EMA_VAE, hub.SDXL_VAE)
-    rounds: int = Field(4, ge=1)
-    grain_steps: int = Field(7000, ge=1)
-    structure_steps: int = Field(1200, ge=1)
-    seam_steps: int = Field(5000, ge=1)
-    region_steps: int = Field(1500, ge=1)
-    seed: int = 0
-
-
 class Settings(Section):
     out: UserPath = Path("overpaint-out")
-    detector: str = "auto"
+    detector: DetectorName = "auto"
     fpr: float = Field(0.01, gt=0, lt=1)
     calibration: UserPath | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     shard_size: int = Field(32, ge=1, le=4096)
-    aeroblade: AerobladeSettings = AerobladeSettings()
+    reconstruction: ReconstructionSettings = ReconstructionSettings()
+    edits: EditSettings = EditSettings()
+    regap: RegapSettings = RegapSettings()
+    rigid: RigidSettings = RigidSettings()
     turn: TurnSettings = TurnSettings()
     trace: TraceSettings = TraceSettings()
     classifier: ClassifierSettings = ClassifierSettings()
     train: TrainSettings = TrainSettings()
+    geometry: GeometrySettings = GeometrySettings()
+    bench: BenchSettings = BenchSettings()
+    pipeline: PipelineSettings = PipelineSettings()
 
-    @field_validator("detector")
-    @classmethod
-    def _refuse_unknown_detector(cls, name: str) -> str:
-        from overpaint.detectors import module_name
-
-        module_name(name)
-        return name
+    def changed(self, overrides: Mapping[str, object]) -> "Settings":
+        return _validated(self.model_dump(), overrides, "")
 
 
 def load_settings(params: Path | None = None, overrides: Mapping[str, object] | None = None) -> Settings:
     """`overrides` are keyed by dotted names, such as `turn.tile`, and win over the file."""
-    values = {} if params is None else _read_params(params)
-    for name, value in (overrides or {}).items():
-        *parents, key = name.split(".")
-        section = values
-        for parent in parents:
-            if not isinstance(section.get(parent), dict):
-                section[parent] = {}
-            section = section[parent]
-        section[key] = value
+    values = {} if params is None else read_yaml(params)
+    return _validated(values, overrides or {}, f" in {params} or the flags" if params else "")
+
+
+def _validated(values: dict[str, Any], overrides: Mapping[str, object], source: str) -> Settings:
     try:
-        return Settings.model_validate(values)
+        return Settings.model_validate(_merged(values, overrides))
     except ValidationError as error:
         problem = error.errors()[0]
         name = " " + ".".join(map(str, problem["loc"])) if problem["loc"] else ""
-        source = f" in {params} or the flags" if params else ""
         raise SetupError(f"bad setting{name}{source}: {problem['msg'].removeprefix('Value error, ')}") from error
+
+
+def _merged(values: object, overrides: Mapping[str, object]) -> dict[str, Any]:
+    merged = dict(values) if isinstance(values, Mapping) else {}
+    for name, value in overrides.items():
+        key, dot, rest = str(name).partition(".")
+        inner = {rest: value} if dot else value
+        merged[key] = _merged(merged.get(key), inner) if isinstance(inner, Mapping) else inner
+    return merged
 
 
 def parse_assignment(text: str) -> tuple[str, object]:
@@ -113,7 +232,7 @@ def parse_assignment(text: str) -> tuple[str, object]:
     return name.strip(), _parse_yaml(value, f"the value of {name}")
 
 
-def _read_params(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise SetupError(f"there is no settings file at {path}")
     values = _parse_yaml(path.read_bytes(), str(path)) or {}

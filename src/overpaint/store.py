@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from overpaint.errors import SetupError
@@ -22,6 +23,22 @@ def fingerprint(description: object) -> str:
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_digest(folder: Path) -> str:
+    """Of every file below it that is not hidden. A file is read again only if it seems to have changed."""
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    files = {name: folder / name for name in names if "/." not in f"/{name}"}
+    return fingerprint({name: _remembered_sha256(path, stamp(path.stat())) for name, path in files.items()})
+
+
+def stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+@cache
+def _remembered_sha256(path: Path, _stamp: str) -> str:
+    return file_sha256(path)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -57,12 +74,13 @@ class Store:
     root: Path
 
     @classmethod
-    def under(cls, out: Path) -> "Store":
+    def under(cls, out: Path, ours: bool = False) -> "Store":
+        """`ours` vouches for a folder that has no marker yet, as when DVC has restored some of its shelves."""
         store = cls(out.resolve() / "store")
         try:
             store.root.mkdir(parents=True, exist_ok=True)
             # Marking a user's own folder would hide its images from every scan.
-            if any(store.root.iterdir()) and not (store.root / MARKER).exists():
+            if not ours and any(store.root.iterdir()) and not (store.root / MARKER).exists():
                 raise SetupError(f"{store.root} holds files that are not Overpaint's. Choose another --out.")
             (store.root / MARKER).touch()
         except OSError as error:

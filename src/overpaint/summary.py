@@ -14,6 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from overpaint.calibration import SHIPPED, photos_needed
+from overpaint.detectors import Edit
+from overpaint.errors import BadImage
 from overpaint.settings import Settings
 
 Row = Mapping[str, Any]
@@ -41,6 +43,12 @@ class CalibrationReceipt:
     photos: int
 
 
+@dataclass(frozen=True)
+class EditReceipt:
+    images: list[tuple[Path, list[Edit] | BadImage]]
+    exported: Path | None
+
+
 def write_json(rows: Iterable[Row], file: TextIO) -> None:
     file.write("[")
     for number, row in enumerate(rows):
@@ -55,6 +63,9 @@ def write_csv(rows: Iterable[Row], file: TextIO) -> None:
         if number == 0:
             writer.writerow(row)
         writer.writerow(f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v for v in row.values())
+
+
+WRITERS = {"json": write_json, "csv": write_csv}
 
 
 def printable(text: object) -> str:
@@ -114,6 +125,59 @@ def describe_calibration(receipt: CalibrationReceipt, settings: Settings) -> str
         f"this calibration supports rates down to 1/{receipt.photos + 1}.\n"
         f"Saved as {printable(receipt.path)}. Scan with the same flags, or pass this file as --calibration."
     )
+
+
+def describe_edits(receipt: EditReceipt, settings: Settings) -> str:
+    made: Counter[str] = Counter()
+    problems = []
+    for path, edits in receipt.images:
+        if isinstance(edits, BadImage) or not edits:
+            problems.append(
+                f"{path}: {edits.reason if isinstance(edits, BadImage) else 'too small, flat or saturated'}"
+            )
+            continue
+        made.update(f"{edit.kind} by {edit.editor}" for edit in edits if not edit.failure)
+        problems += [f"{path}: {edit.kind} failed: {edit.failure}" for edit in edits if edit.failure]
+    tally = ", ".join(f"{count} {name}" for name, count in made.items()) or "no edits"
+    lines = [
+        *problems[:_LISTED],
+        f"{_count(len(receipt.images), 'file')}: {tally}; {_count(len(problems), 'problem')}.",
+    ]
+    lines.append(f"They are listed in the table `edits` of {settings.out / 'scores.db'}, and `regap` will reuse them.")
+    return "\n".join(map(printable, lines + [f"Copied to {receipt.exported}."] * bool(receipt.exported)))
+
+
+def print_grid(header: Iterable[str], rows: Iterable[Iterable[object]], console: Console) -> None:
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        cells = (f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell for cell in row)
+        table.add_row(*(Text(printable(cell)) for cell in cells))
+    console.print(table)
+
+
+def print_geometry(rows: list[dict[str, Any]], console: Console) -> None:
+    """A singular value that has not settled is shown with the side on which the true one lies."""
+    several = len({row["autoencoder"] for row in rows}) > 1
+    lines = []
+    for row in (row for row in rows if not row["problem"]):
+        spectrum = {"sigma_min": "<", "sigma_max": "", "kappa": ">"}
+        limits = [f"{'' if row['settled'] else side}{row[name]:.4g}" for name, side in spectrum.items()]
+        name = Path(row["path"]).name + (f" {Path(row['autoencoder']).name}" if several else "")
+        lines.append(
+            [
+                name,
+                *limits,
+                row["residual"],
+                row["bound"],
+                row["error"],
+                "yes" if row["error"] >= row["bound"] else "no",
+            ]
+        )
+    print_grid(["image", "sigma min", "sigma max", "kappa", "residual", "bound", "error", "holds"], lines, console)
+    for row in (row for row in rows if row["problem"]):
+        console.print(Text(printable(f"{row['path']}: {row['problem']}")), soft_wrap=True)
 
 
 def describe_training(weights: Path) -> str:

@@ -17,14 +17,33 @@ DETECTORS = {
     "trace": "overpaint.detectors.trace",
     "turn": "overpaint.detectors.turn",
     "aeroblade": "overpaint.detectors.aeroblade",
+    "regap": "overpaint.detectors.regap",
+    "hfi": "overpaint.detectors.hfi",
+    "rdd": "overpaint.detectors.rdd",
+    "rigid": "overpaint.detectors.rigid",
 }
 CLASSIFIER_PREFIX = "hf:"
 
 
 @dataclass(frozen=True)
+class Edit:
+    """One edit that a picture was probed with. The fields are columns of the table `edits`."""
+
+    kind: str
+    editor: str
+    prompt: str
+    seed: int
+    failure: str | None = None
+    path: str | None = None
+    mask_path: str | None = None
+    error_before: float | None = None
+    error_after: float | None = None
+
+
+@dataclass(frozen=True)
 class Evidence:
     score: float
-    """Higher is more suspicious."""
+    """Higher is more suspicious. NaN abstains, and `reason` then says why."""
     reason: str
     """What was measured, in words that stay true whether or not the image is flagged."""
     kind: Literal["generated", "edited"] = "generated"
@@ -34,6 +53,7 @@ class Evidence:
     map: Image.Image | None = None
     """8-bit grey over the whole picture: 255 times the probability that the place was repainted."""
     error_map: Image.Image | None = None
+    edits: tuple[Edit, ...] = ()
 
 
 class Detector(Protocol):

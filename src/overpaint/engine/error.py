@@ -1,26 +1,38 @@
 """e(x): how far a picture lies from its own reconstruction."""
 
 from collections import defaultdict
+from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
-
+from overpaint import workspace
 from overpaint.engine.autoencoder import load_autoencoder
+from overpaint.engine.distances import DISTANCES, ErrorMap
 from overpaint.engine.hardware import Hardware
-from overpaint.engine.lpips import load_lpips
 from overpaint.images import Pixels
-from overpaint.settings import Settings
+from overpaint.settings import Distance, Settings
 
 
-def error_maps(pictures: list[Pixels], autoencoder: str, settings: Settings) -> list[NDArray[np.float32]]:
-    """One map for each picture, whose mean is e(x). Pictures of one size share a batch."""
-    hardware = Hardware.of(settings)
-    by_size = defaultdict(list)
-    for index, picture in enumerate(pictures):
-        by_size[picture.shape].append(index)
-    maps = {}
-    for indices in by_size.values():
-        reconstructions = load_autoencoder(autoencoder, hardware).reconstruct([pictures[i] for i in indices])
-        for index, reconstruction in zip(indices, reconstructions, strict=True):
-            maps[index] = load_lpips(hardware).error_map(pictures[index], reconstruction).numpy()
-    return [maps[index] for index in range(len(pictures))]
+def reconstructions(pictures: list[Pixels], autoencoder: str, hardware: Hardware) -> list[Pixels]:
+    """Only those that the workspace lacks are made, and pictures of one size share a batch."""
+    known = workspace.current().results
+    keys = [("reconstruction", workspace.digest(picture), autoencoder, hardware) for picture in pictures]
+    by_size: dict[object, dict[object, Pixels]] = defaultdict(dict)
+    for key, picture in zip(keys, pictures, strict=True):
+        if key not in known:
+            by_size[picture.shape][key] = picture
+    for batch in by_size.values():
+        known.update(zip(batch, load_autoencoder(autoencoder, hardware).reconstruct([*batch.values()]), strict=True))
+    return [known[key] for key in keys]
+
+
+def error_maps(
+    pictures: list[Pixels], autoencoder: str, settings: Settings, distance: Distance = "lpips-vgg2"
+) -> list[ErrorMap]:
+    """One map for each picture, whose mean is e(x)."""
+    hardware, shared = Hardware.of(settings), workspace.current()
+    return [
+        shared.remember(
+            ("error", workspace.digest(picture), autoencoder, hardware, distance),
+            partial(DISTANCES[distance], picture, rebuilt, hardware),
+        )
+        for picture, rebuilt in zip(pictures, reconstructions(pictures, autoencoder, hardware), strict=True)
+    ]

@@ -63,8 +63,7 @@ class Backbone:
 
         They are N x tokens x WIDTH and N x tokens x HIDDEN, the class token first.
         """
-        normalised = ((windows + 1) / 2 - _MEAN.view(3, 1, 1)) / _DEVIATION.view(3, 1, 1)
-        patches = functional.pixel_unshuffle(self.hardware.cast(normalised), TOKEN).flatten(2).mT
+        patches = functional.pixel_unshuffle(self.hardware.cast(normalise(windows)), TOKEN).flatten(2).mT
         tokens = functional.linear(patches.contiguous(), self.embedding) + self.positions
         tokens = torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1)
         for index, (block, linear) in enumerate(zip(self.blocks, self.linears, strict=True)):
@@ -82,7 +81,8 @@ class Backbone:
 
 def read_out(layers: Iterable[tuple[Tensor, Tensor]], weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
     """From `activations`: all the inputs side by side, and the readouts, which sum over `BLOCKS`."""
-    inputs, parts = [], []
+    inputs = []
+    parts: list[Tensor] = []
     for index, (normed, hidden) in enumerate(layers):
         inputs.append(normed)
         if index in BLOCKS:
@@ -93,6 +93,11 @@ def read_out(layers: Iterable[tuple[Tensor, Tensor]], weight: Tensor, bias: Tens
 def as_grids(tokens: Tensor) -> Tensor:
     """N x tokens x channels, the class token first, as N x channels x rows x columns."""
     return tokens[:, 1:].unflatten(1, (WINDOW_TOKENS, WINDOW_TOKENS)).permute(0, 3, 1, 2)
+
+
+def normalise(pictures: Tensor) -> Tensor:
+    """From [-1, 1] to what models that were trained on ImageNet expect."""
+    return ((pictures + 1) / 2 - _MEAN.view(3, 1, 1)) / _DEVIATION.view(3, 1, 1)
 
 
 def _norm(block: dict[str, Tensor], name: str, tokens: Tensor) -> Tensor:

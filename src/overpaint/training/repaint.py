@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ def draw_repaints(
 def draw_repaint(pairs: Sequence[Pair], side: int, draw: random.Random) -> Sample:
     pair, noise = draw.choice(pairs), np.random.default_rng(draw.getrandbits(32))
     spliced = draw.random() > _INSIDE
-    levels = pair.fake.astype(np.float32)
+    levels: NDArray[Any] = pair.fake.astype(np.float32)
     if spliced and draw.random() < 0.55:  # other content, in roughly the right colours
         other = _moved(pair.fake, draw) if draw.random() < 0.7 else draw.choice(pairs).fake
         levels = other + draw.uniform(0.5, 1) * (_colours(pair.real) - _colours(other))

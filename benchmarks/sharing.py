@@ -1,0 +1,96 @@
+"""Times one image under every reconstruction detector and distance: ours together, against each on stock libraries.
+
+    python benchmarks/sharing.py IMAGE [SIZE]
+
+The stock side is diffusers and torchmetrics in float32. It is given every advantage: a detector rebuilds each of its
+views once for all distances, its edits come ready-made while ours are timed, and it leaves out CW-SSIM, which no
+such library has. AlexNet and SqueezeNet have random weights on both sides, which takes the same time.
+"""
+
+import sys
+import time
+from functools import partial
+from typing import get_args
+
+import numpy as np
+import torch
+import torchvision
+from diffusers import AutoencoderKL
+from PIL import Image
+from safetensors.torch import load_file
+from torchmetrics.functional import image as metrics
+from torchmetrics.functional.image import dists, lpips
+
+from overpaint import edits, hub, reconstruction
+from overpaint.detectors import find_detector
+from overpaint.settings import Distance, Settings
+from overpaint.workspace import Workspace
+
+DETECTORS = ("aeroblade", "hfi", "rdd", "regap")
+
+
+def spare_downloads():
+    weights = load_file(hub.fetch(hub.VGG16, "model.safetensors") / "model.safetensors")
+    built = {name: getattr(torchvision.models, name)() for name in ("vgg16", "alexnet", "squeezenet1_1")}
+    built["vgg16"].load_state_dict(weights, strict=False)
+    for name, model in built.items():
+        setattr(torchvision.models, name, lambda model=model, **_: model)
+    dists.vgg16 = torchvision.models.vgg16
+
+
+def ours(photo, settings):
+    with Workspace().shared():
+        return {
+            (name, distance): find_detector(name)
+            .detect([photo], settings.changed({"reconstruction.distance": distance}))[0]
+            .score
+            for name in DETECTORS
+            for distance in get_args(Distance)
+        }
+
+
+def stock_scorer():
+    model = AutoencoderKL.from_pretrained(hub.fetch(hub.SD_VAE, "config.json", "diffusion_pytorch_model.safetensors"))
+    vgg, *others = (partial(lpips._NoTrainLpips(net=net), normalize=True) for net in ("vgg", "alex", "squeeze"))
+    similarities = ("peak_signal_noise_ratio", "structural_similarity_index_measure")
+    similarities += ("multiscale_structural_similarity_index_measure",)
+    others += [dists.DISTSNetwork(), torch.nn.functional.mse_loss]
+    others += [partial(getattr(metrics, name), data_range=1.0) for name in similarities]
+
+    def error(view):
+        picture = torch.tensor(np.array(view)).permute(2, 0, 1)[None].contiguous() / 255
+        rebuilt = model.decode(model.encode(2 * picture - 1).latent_dist.mode()).sample.clamp(-1, 1)
+        rebuilt = ((rebuilt + 1) * 127.5).round() / 255
+        for distance in others:
+            distance(picture, rebuilt)
+        return float(vgg(picture, rebuilt, retperlayer=True)[1][1])
+
+    return error
+
+
+def main(path, size="512"):
+    torch.set_grad_enabled(False)
+    spare_downloads()
+    photo, settings = Image.open(path).convert("RGB"), Settings(reconstruction={"size": int(size)})
+    ours(photo, settings.changed({"reconstruction.size": 64}))  # loads the models
+    start = time.perf_counter()
+    scores = ours(photo, settings)
+    together = time.perf_counter() - start
+
+    error, x = stock_scorer(), reconstruction.view(photo, settings)
+    blurred, edited = reconstruction.low_pass(x), [edits.make(x, kind, settings)[1] for kind in settings.edits.kinds]
+    start = time.perf_counter()
+    stock = {
+        "aeroblade": -error(x),
+        "hfi": error(blurred) - error(x),
+        "rdd": error(blurred) - error(x) - (error(np.rot90(blurred)) - error(np.rot90(x))) / 2,
+        "regap": max(map(error, edited)) - error(x),
+    }
+    apart = time.perf_counter() - start
+    print(f"together {together:.1f} s, each on its own {apart:.1f} s: {apart / together:.1f}x")
+    for name, score in stock.items():
+        print(f"{name:10} ours {scores[name, 'lpips-vgg2']:+.5f}, stock {score:+.5f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,131 @@
+"""A labelled dataset in, tables and figures out. `dvc repro` runs the same steps as stages of their own."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from prefect import flow
+
+from overpaint import scoring
+from overpaint.bench import plan
+from overpaint.bench.evaluation import Evaluated, evaluate
+from overpaint.bench.imported import read_scores
+from overpaint.bench.report import write_report
+from overpaint.bench.scores import Row, Scores, Subject
+from overpaint.bench.selection import Selection, select
+from overpaint.db.benchmarks import record_benchmark
+from overpaint.db.connection import open_database
+from overpaint.errors import SetupError
+from overpaint.flows.edit import make_edits
+from overpaint.flows.shards import RUNNER, fill_shelf
+from overpaint.inputs import Source, path_text
+from overpaint.settings import Settings
+from overpaint.store import Store
+from overpaint.tasks.bench import Job, bench_shard, score_files
+from overpaint.tasks.edit import Order
+
+REPORT = "bench"
+
+
+@flow(name="overpaint-bench", task_runner=RUNNER)
+def bench(dataset: Path, settings: Settings) -> tuple[Scores, list[Evaluated]]:
+    selection = select(dataset, settings.bench.limit)
+    for file in settings.bench.imported:  # now, rather than after hours of scoring
+        read_scores(file, [path_text(sample.path) for sample, _ in selection.images])
+    jobs = _jobs(settings)
+    _edit(selection, settings)
+    scores = _score(dataset, selection, jobs, settings)
+    results = report(scores, settings)
+    record(scores, results, settings)
+    return scores, results
+
+
+@flow(name="overpaint-bench-edits", task_runner=RUNNER)
+def edit_dataset(dataset: Path, settings: Settings) -> None:
+    _edit(select(dataset, settings.bench.limit), settings)
+
+
+@flow(name="overpaint-bench-scores", task_runner=RUNNER)
+def score_dataset(dataset: Path, settings: Settings) -> Scores:
+    return _score(dataset, select(dataset, settings.bench.limit), _jobs(settings), settings)
+
+
+def report(scores: Scores, settings: Settings) -> list[Evaluated]:
+    results = evaluate(scores, settings.bench)
+    write_report(scores, results, settings.out / REPORT)
+    return results
+
+
+def record(scores: Scores, results: list[Evaluated], settings: Settings) -> None:
+    with open_database(settings.out) as db:
+        record_benchmark(db, scores, results, settings)
+
+
+def _sources(selection: Selection) -> dict[str, Source]:
+    return {source.sha256: replace(source, role=sample.role) for sample, source in selection.images if source.sha256}
+
+
+def _jobs(settings: Settings) -> list[Job]:
+    store = Store.under(settings.out)
+    return [
+        (v, store.shelf("bench-scores", [scoring.configuration(v.settings), v.condition])) for v in plan.plan(settings)
+    ]
+
+
+def _edit(selection: Selection, settings: Settings) -> None:
+    """One kind and editor at a time, so that only one editor has to be in memory."""
+    sources, done = _sources(selection).values(), set()
+    for variant in (variant for variant in plan.plan(settings) if variant.settings.detector == "regap"):
+        for kind in variant.settings.edits.kinds:
+            if (key := (variant.condition, kind, getattr(variant.settings.edits, kind))) not in done:
+                done.add(key)
+                order = Order(variant.condition, variant.settings.changed({"edits.kinds": kind}))
+                made = make_edits([source for source in sources if variant.applies_to(source.role)], order)
+                failures = [edit.failure for _, edits in made if isinstance(edits, list) for edit in edits]
+                if failures and all(failures):
+                    raise SetupError(
+                        f"every {kind} edit by {key[2]} failed ({failures[0]}). Choose another editor, or for imported "
+                        f"edits start from `overpaint edit --export DIR --condition {variant.condition}`."
+                    )
+
+
+def _score(dataset: Path, selection: Selection, jobs: list[Job], settings: Settings) -> Scores:
+    sources = _sources(selection)
+    shelf = Store.under(settings.out).shelf("bench-images", scoring.VERSION)
+
+    def is_stored(key: str) -> bool:
+        return shelf.path(key, ".json").exists() and all(map(Path.exists, score_files(jobs, key, sources[key])))
+
+    settled = fill_shelf(bench_shard, shelf, sources, is_stored, settings, "Scoring", jobs)
+    problems = {key: problem for _, found in settled for key, problem in found.items()}
+    subjects = []
+    for sample, source in selection.images:
+        problem = source.problem or problems.get(source.sha256 or "")
+        facts = (
+            {"problem": problem.reason}
+            if problem
+            else json.loads(shelf.path(source.sha256 or "", ".json").read_bytes())
+        )
+        known = {"label": sample.label, "generator": sample.generator, "role": sample.role}
+        subjects.append(Subject(path=path_text(sample.path), sha256=source.sha256, **known, **facts))
+    rows = [_row(job, subjects) for job in jobs]
+    return Scores(dataset=path_text(dataset), left_out=selection.left_out, subjects=subjects, rows=rows)
+
+
+def _row(job: Job, subjects: list[Subject]) -> Row:
+    variant, shelf = job
+    records = {
+        index: json.loads(shelf.path(subject.sha256, ".json").read_bytes())
+        for index, subject in enumerate(subjects)
+        if subject.sha256 and subject.format and variant.applies_to(subject.role)
+    }
+    with_edits = variant.table in (plan.DETECTORS, plan.EDITORS)
+    return Row(
+        table=variant.table,
+        name=variant.name,
+        condition=variant.condition,
+        level=variant.level,
+        configuration=scoring.configuration(variant.settings),
+        scores=[records[index]["score"] if index in records else None for index in range(len(subjects))],
+        edits={index: found["edits"] for index, found in records.items() if found["edits"] and with_edits},
+    )

@@ -1,0 +1,70 @@
+"""Images in, ReGap's edits of them out."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+from prefect import flow
+
+from overpaint import edits, reconstruction, scoring
+from overpaint.conditions import degrade
+from overpaint.db import scans
+from overpaint.db.connection import open_database, writing
+from overpaint.detectors import Edit
+from overpaint.editors import diffusion
+from overpaint.editors.imported import ORIGINALS
+from overpaint.errors import BadImage, SetupError
+from overpaint.flows.shards import RUNNER, settle
+from overpaint.images import encode
+from overpaint.inputs import Source, discover, identify_all
+from overpaint.settings import Settings
+from overpaint.store import Store, write_atomically
+from overpaint.summary import EditReceipt
+from overpaint.tasks.edit import Order, edit_shard
+
+
+@flow(name="overpaint-edit", task_runner=RUNNER)
+def edit(paths: list[Path], settings: Settings, export: Path | None = None, condition: str = "original") -> EditReceipt:
+    if export and export.exists() and (export.is_file() or any(export.iterdir())):
+        raise SetupError(f"{export} is not empty, and edits in it might be overwritten. Name a new folder.")
+    regap = settings.changed({"detector": "regap"})
+    described = scoring.configuration(regap)
+    made = make_edits(identify_all(discover(paths).sources), Order(condition, regap))
+    with open_database(settings.out) as db, writing(db):
+        key = scans.add_configuration(db, described)
+        found = {source.sha256: done for source, done in made if source.sha256 and not isinstance(done, BadImage)}
+        scans.add_edits(db, key, condition, found)
+    if export:
+        _export(made, export, Order(condition, regap))
+    return EditReceipt([(source.path, done) for source, done in made], export)
+
+
+def make_edits(sources: Sequence[Source], order: Order) -> list[tuple[Source, list[Edit] | BadImage]]:
+    settings = order.settings
+    recipes = [edits.describe(kind, settings) for kind in settings.edits.kinds]
+    view = [scoring.VERSION, order.condition, settings.reconstruction.view, settings.reconstruction.size]
+    shelf = Store.under(settings.out).shelf("edits", [view, recipes])
+    made = [
+        (source, [Edit(**made) for made in json.loads(found.read_bytes())] if isinstance(found, Path) else found)
+        for source, found in settle(edit_shard, shelf, ".json", sources, settings, "Editing", order)
+    ]
+    diffusion.release()
+    return made
+
+
+def _export(made: Sequence[tuple[Source, list[Edit] | BadImage]], folder: Path, order: Order) -> None:
+    """In the layout that `folder:DIR` reads, so that another editor's results can take the place of these."""
+    namesakes = Counter(source.path.stem.casefold() for source, _ in made)
+    for source, done in made:
+        if isinstance(done, BadImage) or not done or isinstance(decoded := scoring.decode(source), BadImage):
+            continue
+        name = source.path.stem + (f"-{source.sha256:.8}" if namesakes[source.path.stem.casefold()] > 1 else "")
+        view = reconstruction.view(degrade(decoded[0], order.condition), order.settings)
+        write_atomically(folder / ORIGINALS / f"{name}.png", encode(Image.fromarray(view), "PNG"))
+        for one in done:
+            write_atomically(folder / one.kind / f"{name}.txt", f"{one.prompt}\n".encode())
+            for suffix, stored in ((".png", one.path), (".mask.png", one.mask_path)):
+                if stored:
+                    write_atomically(folder / one.kind / f"{name}{suffix}", (order.settings.out / stored).read_bytes())

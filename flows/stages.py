@@ -1,0 +1,80 @@
+"""The stages of `dvc.yaml`. Each calls the flow that a command calls, with its files in fixed places.
+
+The store in that folder outlives the stages. DVC deletes a stage's outputs before it runs it, and the store then
+gives back all that the change did not touch.
+"""
+
+from collections.abc import Callable
+from operator import attrgetter
+from pathlib import Path
+
+from overpaint.bench.evaluation import evaluate
+from overpaint.bench.scores import Scores
+from overpaint.errors import SetupError
+from overpaint.flows import bench
+from overpaint.flows.ingest import ingest
+from overpaint.settings import Settings
+from overpaint.store import Store, write_atomically
+
+FOLDER = Path("pipeline")
+MANIFEST = FOLDER / "data" / "manifest.csv"
+WEIGHTS, CALIBRATION, SCORES = FOLDER / "trace.safetensors", FOLDER / "calibration.json", FOLDER / "scores.json"
+
+
+def _edit(settings: Settings) -> None:
+    bench.edit_dataset(MANIFEST, settings)
+    (FOLDER / "store" / "edits").mkdir(exist_ok=True)  # DVC wants its output even if nothing needs edits
+
+
+def _train(settings: Settings) -> None:
+    from overpaint.flows.train import train
+
+    train([MANIFEST], settings).replace(WEIGHTS)
+
+
+def _calibrate(settings: Settings) -> None:
+    from overpaint.flows.calibrate import calibrate
+
+    calibrate([MANIFEST], settings)
+
+
+def _database(settings: Settings) -> None:
+    from overpaint.flows.scan import scan
+
+    scan([MANIFEST], settings)
+    bench.record(_scores(), evaluate(_scores(), settings.bench), settings)
+
+
+def _scores() -> Scores:
+    return Scores.model_validate_json(SCORES.read_bytes())
+
+
+STAGES: dict[str, Callable[[Settings], object]] = {
+    "ingest": lambda settings: ingest(MANIFEST, settings),
+    "edit": _edit,
+    "train": _train,
+    "calibrate": _calibrate,
+    "score": lambda settings: write_atomically(
+        SCORES, bench.score_dataset(MANIFEST, settings).model_dump_json().encode()
+    ),
+    "evaluate": lambda settings: bench.report(_scores(), settings),
+    "database": _database,
+}
+
+
+def _small(settings: Settings) -> Settings:
+    overrides = settings.pipeline.small.overrides()
+    for name in overrides:
+        if attrgetter(name)(settings) != attrgetter(name)(Settings()):
+            twin = f"pipeline.small.{name.rpartition('.')[2]}"
+            raise SetupError(f"{name} has no effect while the data is embedded. Set {twin} instead.")
+    return settings.changed(overrides)
+
+
+def run_stage(name: str, settings: Settings) -> None:
+    if name not in STAGES:
+        raise SetupError(f"there is no stage {name!r}; choose one of {', '.join(STAGES)}")
+    if settings.pipeline.is_embedded:
+        settings = _small(settings)
+    Store.under(FOLDER, ours=True)
+    STAGES[name](settings.changed({"out": FOLDER, "trace.weights": WEIGHTS, "calibration": CALIBRATION}))

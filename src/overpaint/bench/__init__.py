@@ -1,0 +1,1 @@
+"""Benchmarks: labelled datasets in, the ReGap paper's tables and figures out."""

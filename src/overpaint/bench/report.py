@@ -1,0 +1,58 @@
+"""The files that a benchmark leaves for people and for DVC."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from overpaint.bench import figures, plan, tables
+from overpaint.bench.evaluation import Evaluated
+from overpaint.bench.scores import Scores
+from overpaint.store import write_atomically
+from overpaint.summary import write_csv
+
+
+def metric_rows(result: Evaluated) -> Iterator[dict[str, Any]]:
+    """The generator is None for the mean over generators."""
+    for generator, metrics in result.metrics.items():
+        for metric, estimate in metrics.items():
+            numbers = {name: round(value, 6) for name, value in estimate._asdict().items()}
+            yield {"generator": generator, "metric": metric, **numbers}
+
+
+def write_report(scores: Scores, results: Sequence[Evaluated], folder: Path) -> None:
+    warning = tables.NOT_ACCURACY if tables.NOT_ACCURACY in tables.notes(scores) else None
+    headline: dict[str, object] = {"note": warning.partition(":")[0]} if warning else {}
+    for result in tables.ranked(results, plan.DETECTORS):
+        headline[result.row.name] = {name: round(e.value, 4) for name, e in result.metrics.get(None, {}).items()}
+    every = (
+        result.row.model_dump(include={"table", "name", "condition"}) | row
+        for result in results
+        for row in metric_rows(result)
+    )
+    caption = warning or scores.dataset
+    files = {
+        "tables.md": tables.markdown(scores, results).encode(),
+        "metrics.json": json.dumps(headline, indent=2).encode() + b"\n",
+        "metrics.csv": _csv(every),
+        "distributions.png": figures.distributions(scores, caption),
+        "robustness.png": figures.robustness(results, caption),
+    }
+    for curve, axis in ((plan.JPEG, "quality"), (plan.CROP, "kept")):
+        points: dict[object, dict[str, Any]] = {}
+        for result in tables.ranked(results, curve):
+            point = points.setdefault(result.row.level, {axis: result.row.level})
+            point[result.row.name] = round(result.metrics[None]["ap"].value, 4) if result.metrics else None
+        files[f"{curve}.csv"] = _csv(points.values())
+    for name, content in files.items():
+        if content:
+            write_atomically(folder / name, content)
+        else:
+            (folder / name).unlink(missing_ok=True)  # or an earlier run's would pass for this one's
+
+
+def _csv(rows: Iterable[dict[str, Any]]) -> bytes:
+    text = io.StringIO()
+    write_csv(rows, text)
+    return text.getvalue().encode()

@@ -1,0 +1,97 @@
+"""Which of a dataset's images a benchmark uses, and for what."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from overpaint.bench.layouts import LABELS, Sample, read_layout
+from overpaint.bench.metrics import FEWEST_FOR_THRESHOLD
+from overpaint.errors import BadImage, SetupError
+from overpaint.inputs import Source, identify_all, path_text
+from overpaint.scoring import decode
+from overpaint.store import fingerprint
+
+_FEWEST_REAL = 3  # in the test, besides those that set the threshold
+
+
+@dataclass(frozen=True)
+class Selection:
+    images: list[tuple[Sample, Source]]
+    """Each content once, and each file that cannot be read."""
+    left_out: Counter[str]
+    """By the reason, in words."""
+
+
+def select(dataset: Path, limit: int | None) -> Selection:
+    samples = read_layout(dataset)
+    if samples is None:
+        raise SetupError(
+            f"{dataset} is in no layout that has labels. Put its images in GENERATOR/real and GENERATOR/fake, "
+            "or name a CSV with the columns path, label and generator."
+        )
+    left_out: Counter[str] = Counter()
+    usable = []
+    for sample in samples:
+        if sample.label not in LABELS.values():
+            left_out[f"labelled {sample.label!r}" if sample.label else "without a label"] += 1
+        elif sample.role == "train" or (sample.role == "calibrate" and sample.label != "real"):
+            left_out[f"with the role {sample.role}"] += 1
+        else:
+            usable.append(sample)
+    chosen = limited(usable, limit)
+    left_out["past bench.limit"] = len(usable) - len(chosen)
+    images = distinct(chosen)
+    left_out["copies"] = len(chosen) - len(images)
+    images = with_threshold_photos(images)
+
+    counts = Counter((sample.label == "real", sample.role) for sample, source in images if source.sha256)
+    if (
+        not counts[False, "check"]
+        or counts[True, "calibrate"] < FEWEST_FOR_THRESHOLD
+        or counts[True, "check"] < _FEWEST_REAL
+    ):
+        others = "".join(f"; {count} {why}" for why, count in (+left_out).items())
+        raise SetupError(
+            f"a benchmark needs {FEWEST_FOR_THRESHOLD} real images for its threshold, {_FEWEST_REAL} more to test on, "
+            f"and generated ones. {dataset} gives {counts[True, 'calibrate']}, {counts[True, 'check']} and "
+            f"{counts[False, 'check']}{others}. Add images, or label them `real` and `generated`."
+        )
+    return Selection(images, +left_out)
+
+
+def limited(samples: Iterable[Sample], limit: int | None) -> list[Sample]:
+    """At most so many of each generator, label and role. Drawn by name, since folders are often sorted by subject."""
+    groups = defaultdict(list)
+    for sample in samples:
+        groups[sample.generator, sample.label, sample.role].append(sample)
+    drawn = (
+        sorted(group, key=lambda sample: fingerprint(path_text(Path(*sample.path.parts[-2:]))))
+        for group in groups.values()
+    )
+    return sorted((sample for group in drawn for sample in group[:limit]), key=lambda sample: sample.path)
+
+
+def distinct(samples: list[Sample]) -> list[tuple[Sample, Source]]:
+    sources = identify_all([Source(sample.path, sample.label) for sample in samples])
+    firsts: dict[object, tuple[Sample, Source]] = {}
+    for sample, source in zip(samples, sources, strict=True):
+        first, _ = firsts.setdefault(source.sha256 or source.path, (sample, source))
+        if first.path == sample.path and first.label == sample.label:
+            continue
+        if isinstance(
+            decoded := decode(source), BadImage
+        ):  # broken files are often alike, whatever they should have been
+            firsts[source.path] = sample, replace(source, sha256=None, problem=decoded)
+        elif (first.label == "real") != (sample.label == "real"):
+            raise SetupError(f"{first.path} is {first.label} and {sample.path} {sample.label}, but they are one image.")
+    return list(firsts.values())
+
+
+def with_threshold_photos(images: list[tuple[Sample, Source]]) -> list[tuple[Sample, Source]]:
+    """Unless the dataset sets real images aside for the threshold, a third of them are, by their content."""
+    if any(sample.role == "calibrate" for sample, _ in images):
+        return images
+    real = sorted(s.sha256 for sample, s in images if s.sha256 and (sample.label, sample.role) == ("real", "check"))
+    aside = set(real[: max(FEWEST_FOR_THRESHOLD, len(real) // 3)])
+    return [(replace(sample, role="calibrate") if s.sha256 in aside else sample, s) for sample, s in images]

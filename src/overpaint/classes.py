@@ -1,0 +1,23 @@
+"""COCO's 80 object classes in their usual order, and the 12 cliques (supercategories) that they form."""
+
+_MEMBERS = {
+    "person": "person",
+    "vehicle": "bicycle, car, motorcycle, airplane, bus, train, truck, boat",
+    "outdoor": "traffic light, fire hydrant, stop sign, parking meter, bench",
+    "animal": "bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe",
+    "accessory": "backpack, umbrella, handbag, tie, suitcase",
+    "sports": "frisbee, skis, snowboard, sports ball, kite, baseball bat, baseball glove, skateboard, surfboard, "
+    "tennis racket",
+    "kitchen": "bottle, wine glass, cup, fork, knife, spoon, bowl",
+    "food": "banana, apple, sandwich, orange, broccoli, carrot, hot dog, pizza, donut, cake",
+    "furniture": "chair, couch, potted plant, bed, dining table, toilet",
+    "electronic": "tv, laptop, mouse, remote, keyboard, cell phone",
+    "appliance": "microwave, oven, toaster, sink, refrigerator",
+    "indoor": "book, clock, vase, scissors, teddy bear, hair drier, toothbrush",
+}
+CLIQUE_OF = {name: clique for clique, names in _MEMBERS.items() for name in names.split(", ")}
+CLASSES = tuple(CLIQUE_OF)
+
+
+def with_article(name: str) -> str:
+    return f"a pair of {name}" if name in ("skis", "scissors") else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"

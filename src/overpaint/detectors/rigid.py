@@ -1,0 +1,48 @@
+"""RIGID (He, Chen and Ho, 2024): a little noise moves DINOv2's features further for a generated image."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from overpaint import hub, workspace
+from overpaint.detectors import Evidence
+from overpaint.settings import Settings
+
+if TYPE_CHECKING:
+    import torch
+
+_SIDE = 224  # px
+
+
+def describe(settings: Settings) -> dict[str, object]:
+    return {"version": 1, "model": hub.pin(settings.rigid.model), "noise": settings.rigid.noise}
+
+
+def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+    import torch
+
+    from overpaint.engine.hardware import Hardware, to_tensor
+    from overpaint.engine.structure import normalise
+
+    device = Hardware.of(settings).device
+    model, evidence = _load(settings.rigid.model, device), []
+    for picture in pictures:
+        pixels = np.asarray(picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
+        clean = normalise(to_tensor([pixels]))
+        draw = torch.Generator().manual_seed(int(workspace.digest(pixels)[:15], 16))
+        noisy = clean + settings.rigid.noise * torch.randn(clean.shape, generator=draw)
+        features = model(torch.cat([clean, noisy]).to(device)).last_hidden_state[:, 0]
+        cosine = float(torch.cosine_similarity(*features.cpu().double()[:, None]))
+        evidence.append(Evidence(1 - cosine, f"with a little noise, its features keep a cosine of {cosine:.5f}"))
+    return evidence
+
+
+@cache
+def _load(name: str, device: "torch.device") -> Any:
+    """In float32 everywhere: bfloat16 would add noise as strong as that which is being measured."""
+    from transformers import AutoModel
+
+    with hub.loading(name):
+        return AutoModel.from_pretrained(**hub.pretrained_arguments(name)).float().to(device).requires_grad_(False)

@@ -1,0 +1,81 @@
+"""The editor contract, and the table of editors. ReGap's edits and the dataset builder both go through `repaint`."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Protocol, cast
+
+import numpy as np
+from PIL import Image
+
+from overpaint.images import Box, Pixels
+from overpaint.settings import Settings
+
+EDITORS = {
+    "splice": "overpaint.editors.splice",
+    "roundtrip": "overpaint.editors.roundtrip",
+    "perturb": "overpaint.editors.perturb",
+}
+FOLDER_PREFIX = "folder:"
+_LEAST_CHANGE = 0.25  # levels, on average over the repainted pixels
+_BLACK = 2  # levels
+
+
+class FailedEdit(Exception):
+    """The editor gave nothing that counts as an edit. The message says why."""
+
+
+@dataclass(frozen=True)
+class Request:
+    picture: Pixels
+    mask: Image.Image
+    """Grey, of the picture's size: how much of the editor's result each pixel takes."""
+    prompt: str
+    seed: int
+    kind: str = "add"
+    donor: Image.Image | None = None
+    """For `splice`: an object, cut out by its alpha channel."""
+
+    @property
+    def box(self) -> Box:
+        return self.mask.getbbox() or (0, 0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Repainted:
+    picture: Pixels
+    mask: Image.Image | None
+    """None if it is not known, as for some imported edits."""
+    prompt: str
+    """What the editor really went by: empty if it reads no text."""
+
+
+class Editor(Protocol):
+    def describe(self, name: str, settings: Settings) -> dict[str, object]:
+        """All that decides an edit: a version, settings and pinned models."""
+
+    def edit(self, name: str, request: Request, settings: Settings) -> Repainted:
+        """May raise `FailedEdit`."""
+
+
+def find_editor(name: str) -> Editor:
+    """Any name that is not in the table is that of a diffusers pipeline."""
+    other = "imported" if name.startswith(FOLDER_PREFIX) else "diffusion"
+    return cast(Editor, importlib.import_module(EDITORS.get(name, f"overpaint.editors.{other}")))
+
+
+def repaint(name: str, request: Request, settings: Settings) -> Repainted:
+    result = find_editor(name).edit(name, request, settings)
+    inside = np.asarray(result.mask) > 127 if result.mask else np.ones(request.picture.shape[:2], bool)
+    before, after = request.picture[inside], result.picture[inside]
+    if not inside.any() or np.abs(after.astype(np.int16) - before).mean() < _LEAST_CHANGE:
+        raise FailedEdit("the picture came back unchanged")
+    if np.median(after) <= _BLACK < np.median(before) and np.quantile(after, 0.8) <= _BLACK:
+        raise FailedEdit("the result is black, as after a safety filter")
+    return result
+
+
+def pasted(request: Request, piece: Pixels, corner: tuple[int, int] = (0, 0), prompt: str = "") -> Repainted:
+    """The piece laid on the picture through the mask, so that every pixel outside the mask stays as it was."""
+    picture, patch = Image.fromarray(request.picture), Image.fromarray(piece)
+    picture.paste(patch, corner, request.mask.crop((*corner, corner[0] + patch.width, corner[1] + patch.height)))
+    return Repainted(np.asarray(picture), request.mask, prompt)

@@ -1,0 +1,80 @@
+"""The geometry behind ReGap: a decoder's Jacobian, the normal residual, and the paper's bound from them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+VERSION = 1
+_SETTLED = 0.01  # the relative error of a squared singular value at which its estimate counts as final
+
+Map = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Norms are Euclidean, over pixels in [-1, 1]."""
+
+    error: float
+    """|x - D(E(x))|"""
+    residual: float
+    """The distance to the nearest output of the decoder that was found. The true one can only be smaller."""
+    sigma_max: float
+    sigma_min: float
+    settled: bool
+    """Whether both singular values converged. Until then they lie inside the true range, and `kappa` is too low."""
+    kappa: float
+    bound: float
+    """The paper's lower bound on `error`, which is not a theorem: only `error >= residual` is."""
+
+
+def measure(encode: Map, decode: Map, picture: Tensor, steps: int) -> Geometry:
+    """`steps` limits both the search for the nearest point and that for the singular values."""
+    # The fused attention kernels have no forward-mode derivative.
+    with sdpa_kernel(SDPBackend.MATH):
+        start = encode(picture).detach()
+        latent = nearest_latent(decode, picture, start, steps)
+        error, residual = (float((picture - decode(point)).norm()) for point in (start, latent))
+        smallest, largest, settled = extreme_singular_values(decode, latent, steps)
+    kappa = largest / smallest if smallest else math.inf
+    return Geometry(error, residual, largest, smallest, settled, kappa, math.sqrt(1 + kappa**-2) * residual)
+
+
+def nearest_latent(decode: Map, picture: Tensor, start: Tensor, steps: int) -> Tensor:
+    latent = start.contiguous().clone().requires_grad_()
+    search = torch.optim.LBFGS([latent], max_iter=steps, max_eval=steps, line_search_fn="strong_wolfe")
+
+    def distance() -> Tensor:
+        loss = (picture - decode(latent)).square().sum()
+        latent.grad = torch.autograd.grad(loss, latent)[0].contiguous()
+        return loss.detach()
+
+    search.step(distance)
+    return latent.detach()
+
+
+def extreme_singular_values(decode: Map, latent: Tensor, steps: int) -> tuple[float, float, bool]:
+    """The smallest and the largest, and whether they converged.
+
+    Lanczos iteration on JᵀJ, from products with J and Jᵀ alone. Every direction is kept, since a product costs far
+    more than orthogonalising against all of them, and ARPACK's restarts would waste products.
+    """
+    pull_back = torch.func.vjp(decode, latent)[1]
+    direction = torch.randn(latent.numel(), dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    basis, products = torch.empty(2, 0, latent.numel(), dtype=torch.float64)
+    for _ in range(min(steps, latent.numel())):
+        basis = torch.cat([basis, (direction / direction.norm())[None]])
+        pushed = torch.func.jvp(decode, (latent,), (basis[-1].view(latent.shape).to(latent),))[1]
+        direction = pull_back(pushed)[0].detach().flatten().cpu().double()
+        products = torch.cat([products, direction[None]])
+        values, vectors = (part[..., [0, -1]] for part in torch.linalg.eigh(basis @ products.T))
+        misfits = (products.T @ vectors - basis.T @ vectors * values).norm(dim=0)
+        if settled := bool((misfits <= _SETTLED * values).all()) or len(basis) == latent.numel():
+            break
+        for _ in range(2):  # once leaves too much rounding error
+            direction = direction - basis.T @ (basis @ direction)
+    smallest, largest = values.clamp(min=0).sqrt().tolist()
+    return smallest, largest, settled

@@ -1,0 +1,232 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy import stats
+from sklearn import metrics
+
+import overpaint
+from overpaint.bench.evaluation import evaluate
+from overpaint.bench.imported import read_scores
+from overpaint.bench.layouts import read_layout
+from overpaint.bench.metrics import Group, estimate, weighted_metrics
+from overpaint.bench.scores import Row, Scores, Subject
+from overpaint.bench.selection import select
+from overpaint.engine.autoencoder import Autoencoder
+from overpaint.errors import SetupError
+from overpaint.flows.bench import bench
+from overpaint.images import recompress
+from overpaint.settings import BenchSettings
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 1, 6]))
+def test_a_resample_has_scikit_learns_metrics(seed, decimals):
+    draw = np.random.default_rng(seed)
+    groups = [draw.normal(shift, 1, draw.integers(19, 250)).round(decimals) for shift in (0, 1, 0)]
+    counts = [draw.multinomial(len(group), np.full(len(group), 1 / len(group)), 1) for group in groups]
+    real, fake, aside = (group.repeat(count[0]) for group, count in zip(groups, counts, strict=True))
+    truth, scores = np.r_[0 * real, 0 * fake + 1], np.r_[real, fake]
+    fpr, tpr, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
+    p_values = ((aside >= scores[:, None]).sum(1) + 1) / (len(aside) + 1)
+    expected = [
+        metrics.balanced_accuracy_score(truth, p_values <= 0.05),
+        metrics.roc_auc_score(truth, scores),
+        metrics.average_precision_score(truth, scores, sample_weight=np.where(truth, len(real), len(fake))),
+        tpr[fpr <= 0.01].max(),
+    ]
+    assert weighted_metrics(*groups, counts)[:, 0] == pytest.approx(expected)
+
+
+def test_the_interval_is_scipys():
+    real, fake = np.random.default_rng(0).normal([[0], [1]], 1, (2, 80))
+    ours = estimate({"g": (Group("r", real), Group("f", fake))}, Group("a", real[:0]), 4000)[None]
+    stock = stats.bootstrap(
+        (fake, real),
+        lambda *two, axis: stats.mannwhitneyu(*two, axis=axis)[0] / 6400,
+        method="percentile",
+        n_resamples=4000,
+        random_state=0,
+    )
+    assert ours["auroc"][1:] == pytest.approx(stock.confidence_interval, abs=0.006)
+    assert "accuracy" not in ours
+
+
+def lay_out(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text or name)
+
+
+LAYOUTS = {
+    "GenImage": (
+        dict.fromkeys(
+            ["ADM/imagenet_ai_0508/val/ai/a.PNG", "ADM/imagenet_ai_0508/train/nature/b.JPEG", "glide/val/nature/c.JPEG"]
+        ),
+        "",
+        {"a": ("generated", "ADM", "check"), "b": ("real", "ADM", "train"), "c": ("real", "glide", "check")},
+    ),
+    "one generator of GenImage": ({"sd/val/ai/a.png": ""}, "sd", {"a": ("generated", "sd", "check")}),
+    "CNNDetection": (
+        dict.fromkeys(["progan/cat/0_real/a.png", "biggan/1_fake/b.png"]),
+        "",
+        {"a": ("real", "progan", "check"), "b": ("generated", "biggan", "check")},
+    ),
+    "Community Forensics": (
+        dict.fromkeys(["flux/real/a.png", "flux/Fake/b.png"]),
+        "",
+        {"a": ("real", "flux", "check"), "b": ("generated", "flux", "check")},
+    ),
+    "CocoGlide": (
+        {"g/table.csv": "real,fake,mask,prompt\nreal/a.png,fake/b c.png,mask/m.png,cat", "g/mask/m.png": ""},
+        "g",
+        {"a": ("real", "g", "check"), "b c": ("edited", "g", "check", "m")},
+    ),
+    "IMDLBenCo list": (
+        {"casia.json": '[["a.jpg", "Negative"], ["b.jpg", "m.png"]]'},
+        "casia.json",
+        {"a": ("real", "casia", "check"), "b": ("edited", "casia", "check", "m")},
+    ),
+    "IMDLBenCo folders": (
+        dict.fromkeys(["c/Tp/a.jpg", "c/Tp/b.jpg", "c/Gt/a_gt.png", "c/Gt/b_gt.png"]),
+        "c",
+        {"a": ("edited", "c", "check", "a_gt"), "b": ("edited", "c", "check", "b_gt")},
+    ),
+    "manifest": (
+        {"m.csv": "\ufeffSet\r\nPath;Label;Generator;Role\r\na.png;0;;calibrate\r\nb.png; FAKE ;flux;Test\r\n;;;\r\n"},
+        "m.csv",
+        {"a": ("real", "real", "calibrate"), "b": ("generated", "flux", "check")},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_layouts(name, tmp_path):
+    files, named, expected = LAYOUTS[name]
+    lay_out(tmp_path, files)
+    found = {
+        s.path.stem: (s.label, s.generator, s.role, *([s.mask.stem] if s.mask else []))
+        for s in read_layout(tmp_path / named)
+    }
+    assert found == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "named", "message"),
+    [
+        ({"a.png": ""}, "", "no layout that has labels"),
+        ({"m.csv": "path,truth\na.png,real"}, "m.csv", "named `label`"),
+        ({"m.csv": "path,label,role\na.png,real,holdout"}, "m.csv", "the role 'holdout'"),
+        ({"m.csv": "path,label\na.png,reel"}, "m.csv", "needs 19 real.*1 labelled 'reel'"),
+        ({"Tp/a.png": "", "Tp/b.png": "", "Gt/a.png": ""}, "", "2 images in Tp and 1 in Gt"),
+        ({"m.json": "{}1"}, "m.json", "not IMDLBenCo's"),
+    ],
+)
+def test_a_dataset_that_cannot_be_used_names_the_cause(files, named, message, tmp_path):
+    lay_out(tmp_path, files)
+    with pytest.raises(SetupError, match=message):
+        select(tmp_path / named, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("path,score\n/gpu/data/x/real/1.png,0.5\nC:\\data\\x\\fake\\1.png,-2e3\n2.png,7", [0.5, -2000, 7]),
+        ("path;score\nreal/1.png;0,5\n2.png;", [0.5, None, None]),
+        ("path,score\ny/real/3.png,1\nfake/1.png,2", [None, 2, None]),
+        ("path,score\n1.png,1", "fits several images"),
+        ("path,score\n2.png,high", "not a number"),
+        ("path,score\n2.png,1\n2.png,2", "two scores"),
+        ("path,score\n9.png,1", "no path in"),
+    ],
+)
+def test_imported_scores_find_their_images(text, expected, tmp_path):
+    (tmp_path / "tool.csv").write_text(text)
+    paths = ["/d/x/real/1.png", "/d/x/fake/1.png", "/d/x/fake/2.png"]
+    if isinstance(expected, list):
+        assert read_scores(tmp_path / "tool.csv", paths) == expected
+    else:
+        with pytest.raises(SetupError, match=expected):
+            read_scores(tmp_path / "tool.csv", paths)
+
+
+@pytest.fixture
+def dataset(make_photos, tmp_path):
+    """As biased as GenImage: its real images are JPEG files, and its generated ones PNG."""
+    for number, path in enumerate(make_photos(tmp_path / "crops", 32)):
+        folder = tmp_path / "data" / ("a|<b>" if number % 2 else "=c") / ("real" if number < 24 else "fake")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.open(path).save(folder / f"{number}.{'jpg' if number < 24 else 'png'}")
+    (folder / "broken.png").write_text("cut short")
+    return tmp_path / "data"
+
+
+def test_one_image_in_both_classes_is_refused_but_the_same_junk_is_not(dataset):
+    for label in ("real", "fake"):
+        (dataset / "=c" / label / "._1.png").write_text("a Mac's resource fork")
+    assert sum(sample.path.name == "._1.png" for sample, _ in select(dataset, None).images) == 2
+    (dataset / "=c/fake/0.jpg").write_bytes((dataset / "=c/real/0.jpg").read_bytes())
+    with pytest.raises(SetupError, match="one image"):
+        select(dataset, None)
+
+
+def test_a_generator_has_its_own_real_images_only_if_they_are_many(tmp_path):
+    groups = {("real", "a"): [5] * 20, ("real", "b"): [0], ("generated", "a"): [4] * 2, ("generated", "b"): [4] * 2}
+    listed = [(*group, score) for group, values in groups.items() for score in values]
+    common = {"role": "check", "format": "PNG", "width": 9, "height": 9}
+    subjects = [
+        Subject(path=f"{n}.png", sha256=str(n), label=label, generator=name, **common)
+        for n, (label, name, _) in enumerate(listed)
+    ]
+    row = Row(table="detectors", name="ours", condition="png", scores=[score for *_, score in listed])
+    (tmp_path / "partial.csv").write_text("path,score\n0.png,0\n21.png,1\n22.png,1")
+    chosen = BenchSettings(imported=tmp_path / "partial.csv")
+    ours, partial, *_ = evaluate(Scores(dataset="", left_out={}, subjects=subjects, rows=[row]), chosen)
+    assert [ours.metrics[name]["auroc"].value for name in "ab"] == pytest.approx([0, 1 / 21])
+    assert list(partial.metrics) == ["a"]
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_benchmark_gives_every_table_and_repeats_no_work(dataset, quick, tmp_path, query, monkeypatch):
+    oracle = tmp_path / "oracle.csv"
+    oracle.write_text(
+        "path,score\n" + "".join(f"{path},{int(path.parent.name == 'fake')}\n" for path in dataset.rglob("*.*"))
+    )
+    chosen = {
+        "detectors": ["regap", "hfi"],
+        "distances": "ssim",
+        "editors": "perturb",
+        "jpeg_qualities": 50,
+        "crop_percentages": 80,
+        "imported": oracle,
+    }
+    settings = quick.changed({"bench": chosen, "reconstruction.distance": "mse", "edits.kinds": ["add", "fix"]})
+    scores, results = bench(dataset, settings)
+
+    assert [subject.role for subject in scores.subjects].count("calibrate") == 19
+    report = settings.out / "bench"
+    headline = json.loads((report / "metrics.json").read_text())
+    assert headline["oracle (imported)"] == {"accuracy": 1, "auroc": 1, "ap": 1, "tpr_at_1": 1}
+    assert [headline[f"format and size, as {how}"]["auroc"] for how in ("given", "scored")] == [1, 0.5]
+    text = (report / "tables.md").read_text()
+    assert all(f"(Table {number})" in text for number in (2, 3, 4, 6))
+    assert r"a\|\<b\>" in text and "1 unreadable" in text
+    assert {row["generator"] for row in csv.DictReader((report / "metrics.csv").open())} == {"", "'=c", "a|<b>"}
+    assert all(Image.open(report / name).width > 400 for name in ("distributions.png", "robustness.png"))
+
+    stored = query(
+        settings.out,
+        "SELECT * FROM bench_scores JOIN bench_rows ON id = row_id JOIN bench_images USING (sha256) WHERE name = 'hfi'",
+    )
+    assert len(stored) == len(query(settings.out, "SELECT * FROM labels")) == 32
+    alike = recompress(Image.open(stored[0]["path"]), quality=90)
+    assert stored[0]["score"] == overpaint.scan(alike, **settings.changed({"detector": "hfi"}).model_dump())[0].score
+    own = [row for row in stored if row["role"] == "check" and (row["generator"] == "=c" or row["label"] == "real")]
+    expected = metrics.roc_auc_score([row["label"] != "real" for row in own], [row["score"] for row in own])
+    assert results[1].metrics["=c"]["auroc"].value == pytest.approx(expected)
+
+    monkeypatch.setattr(Autoencoder, "reconstruct", None)
+    assert bench(dataset, settings) == (scores, results)
