@@ -1,0 +1,118 @@
+# docs/pipeline.md explains the stages. Each lists only the settings that it reads.
+
+stages:
+  ingest:
+    cmd: overpaint stage ingest
+    deps:
+      - ${pipeline.data}
+      - flows/ingest.py
+      - src/overpaint/bench/embedded.py
+      - src/overpaint/bench/layouts.py
+      - src/overpaint/bench/selection.py
+    params: [pipeline.data, pipeline.limit, pipeline.autoencoders]
+    outs: [pipeline/data]
+
+  edit:
+    cmd: overpaint stage edit
+    deps:
+      - pipeline/data
+      - tasks/edit.py
+      - src/overpaint/bench/plan.py
+      - src/overpaint/conditions.py
+      - src/overpaint/editors
+      - src/overpaint/edits.py
+      - src/overpaint/reconstruction.py
+    params:
+      - edits
+      - reconstruction.view
+      - reconstruction.size
+      - bench.detectors
+      - bench.condition
+      - bench.limit
+      - bench.editors
+      - bench.jpeg_qualities
+      - bench.crop_percentages
+      - bench.curves
+      - pipeline.small.size
+      - pipeline.small.editors
+      - pipeline.small.jpeg_qualities
+      - pipeline.small.crop_percentages
+    outs:
+      - pipeline/store/edits:
+          persist: true  # edits can take days, and each is keyed by all that made it
+
+  train:
+    cmd: overpaint stage train
+    deps: [pipeline/data, flows/train.py, src/overpaint/training, src/overpaint/engine, src/overpaint/fusion.py]
+    params: [train, turn, pipeline.small.train]
+    outs: [pipeline/trace.safetensors]
+
+  calibrate:
+    cmd: overpaint stage calibrate
+    deps: [pipeline/data, pipeline/trace.safetensors, flows/calibrate.py, src/overpaint/detectors]
+    params: [detector, turn, reconstruction, edits, regap, rigid, classifier, pipeline.small.detector, pipeline.small.size]
+    outs: [pipeline/calibration.json]
+
+  score:
+    cmd: overpaint stage score
+    deps:
+      - pipeline/data
+      - pipeline/store/edits
+      - pipeline/trace.safetensors
+      - flows/bench.py
+      - tasks/bench.py
+      - src/overpaint/bench/plan.py
+      - src/overpaint/conditions.py
+      - src/overpaint/detectors
+      - src/overpaint/engine
+      - src/overpaint/reconstruction.py
+      - src/overpaint/scoring.py
+    params:
+      - reconstruction
+      - edits
+      - regap
+      - rigid
+      - turn
+      - classifier
+      - bench.detectors
+      - bench.condition
+      - bench.limit
+      - bench.editors
+      - bench.autoencoders
+      - bench.distances
+      - bench.jpeg_qualities
+      - bench.crop_percentages
+      - bench.curves
+      - pipeline.small.size
+      - pipeline.small.editors
+      - pipeline.small.autoencoders
+      - pipeline.small.jpeg_qualities
+      - pipeline.small.crop_percentages
+    outs: [pipeline/scores.json]
+
+  evaluate:
+    cmd: overpaint stage evaluate
+    deps: [pipeline/scores.json, src/overpaint/bench]
+    params: [bench.imported, bench.resamples]
+    outs: [pipeline/bench]
+
+  database:
+    cmd: overpaint stage database
+    deps: [pipeline/data, pipeline/trace.safetensors, pipeline/calibration.json, pipeline/scores.json, db]
+    params: [fpr, bench.imported, bench.resamples, pipeline.small.fpr]
+    outs:
+      - pipeline/scores.db
+      - pipeline/store/scores:
+          persist: true  # or another false-alarm rate would cost a whole scan
+
+metrics: [pipeline/bench/metrics.json]
+
+plots:
+  - pipeline/bench/distributions.png
+  - pipeline/bench/robustness.png
+  - AP after JPEG:
+      x: {pipeline/bench/jpeg.csv: quality}
+      y: {pipeline/bench/jpeg.csv: [regap, aeroblade, rigid]}
+  - AP after cropping:
+      x: {pipeline/bench/crop.csv: kept}
+      y: {pipeline/bench/crop.csv: [regap, aeroblade, rigid]}

@@ -1,0 +1,116 @@
+"""The DVC pipeline, on real DVC and Git, with a tiny random autoencoder and few steps."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from PIL import Image
+
+from overpaint.bench import embedded
+from overpaint.flows.ingest import ingest
+from overpaint.flows.stages import STAGES
+from overpaint.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_embedded_data_is_split_by_source_photo():
+    crops = list(embedded.crops(ROOT / "data/embedded.yaml"))
+    assert len({crop.tobytes() for *_, crop in crops}) >= 60
+    photos = {(name.rpartition("-")[0], role) for role, name, _ in crops}
+    assert len(photos) == len(dict(photos))
+
+
+def test_every_stage_is_in_dvc_and_every_setting_that_matters_is_tracked():
+    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+    assert [stage["cmd"] for stage in stages.values()] == [f"overpaint stage {name}" for name in STAGES]
+    tracked = {key for stage in stages.values() for key in stage["params"]}
+
+    def untracked(values, prefix=""):
+        for key, value in values.items():
+            if prefix + key not in tracked:
+                yield from untracked(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
+
+    unread = {"out", "calibration", "trace.weights", "device", "precision", "shard_size"}
+    assert {key for key in untracked(Settings().model_dump()) if not key.startswith("geometry.")} == unread
+
+
+@pytest.mark.usefixtures("prefect_server")
+@pytest.mark.parametrize("labelled", [True, False])
+def test_other_data_gets_roles_and_a_generated_class(labelled, make_photos, quick, tiny_autoencoder, tmp_path):
+    photos = make_photos(tmp_path / "data/sd/val/nature" if labelled else tmp_path / "data", 40)
+    if labelled:
+        (tmp_path / "data/sd/val/ai").mkdir()
+        Image.open(photos[0]).rotate(180).save(tmp_path / "data/sd/val/ai/0.png")
+    manifest = tmp_path / "out/data/manifest.csv"
+    ingest(manifest, quick.changed({"pipeline": {"data": tmp_path / "data", "autoencoders": tiny_autoencoder}}))
+    rows = list(csv.DictReader(manifest.open()))
+    assert {(row["label"], row["role"]) for row in rows} == {
+        *(("real", role) for role in ("train", "calibrate", "check")),
+        ("generated", "check"),
+    }
+    assert len({row["sha256"] for row in rows if row["label"] == "real"}) == 40
+    assert rows[-1]["generator"].startswith("sd" if labelled else "reconstruction by")
+    assert all((manifest.parent / row["path"]).is_file() for row in rows)
+
+
+def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
+    clone = tmp_path / "clone"
+    for name in ("src", "flows", "db", "data"):
+        shutil.copytree(ROOT / name, clone / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "dvc.yaml"):
+        (clone / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, clone / name)
+    recipe = yaml.safe_load((ROOT / "data/embedded.yaml").read_text())
+    recipe["train"]["crops"], recipe["check"]["crops"] = 2, 1
+    (clone / "data/embedded.yaml").write_text(yaml.safe_dump(recipe))
+    tiny = {f"{section}.autoencoders": tiny_autoencoder for section in ("reconstruction", "turn", "pipeline")}
+    steps = {f"{part}_steps": 2 for part in ("grain", "structure", "seam", "region")}
+    small = {"size": 64, "editors": [], "autoencoders": [], "train": {"autoencoders": tiny_autoencoder, **steps}}
+    bench = {"detectors": ["regap", "trace"], "distances": []}
+    edits = {"autoencoder": tiny_autoencoder, "kinds": "fix"}
+    profile = Settings().changed(tiny | {"pipeline.small": small, "bench": bench, "edits": edits})
+    (clone / "params.yaml").write_text(yaml.safe_dump(profile.model_dump(mode="json")))
+
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "DVC_SITE_CACHE_DIR": str(tmp_path / "site"),
+        **{f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
+    }
+
+    def run(command):
+        done = subprocess.run(command, shell=True, cwd=clone, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def stages_run(command):
+        return re.findall(r"Running stage '(\w+)'", run(command))
+
+    def metrics():
+        return json.loads((clone / "pipeline/bench/metrics.json").read_text())
+
+    run("git init -q && git add . && git commit -qm start")
+    assert sorted(stages_run("dvc repro")) == sorted(STAGES)
+    first = metrics()
+    assert first["note"] == "No measure of accuracy"
+    assert "regap.auroc" in run("dvc metrics show")
+    assert stages_run("dvc repro") == []
+
+    run(f"dvc remote add --local -d backup {tmp_path / 'remote'} && dvc push && rm -r pipeline .dvc/cache && dvc pull")
+    assert (metrics(), stages_run("dvc repro")) == (first, [])
+    rows = query(clone / "pipeline")
+    assert {row["label"] for row in rows} == {"real", "generated"}
+    kept = [row["map_path"] for row in rows if row["map_path"]] + [
+        row["path"] for row in query(clone / "pipeline", "SELECT * FROM edits")
+    ]
+    assert kept and all((clone / "pipeline" / path).is_file() for path in kept)
+
+    assert stages_run("dvc exp run -S bench.resamples=50") == ["evaluate", "database"]
+    assert metrics() == first
