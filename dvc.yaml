@@ -12,6 +12,42 @@ stages:
     params: [pipeline.data, pipeline.limit, pipeline.autoencoders]
     outs: [pipeline/data]
 
+  dataset:
+    cmd: overpaint stage dataset
+    deps:
+      - pipeline/data
+      - flows/dataset.py
+      - tasks/dataset.py
+      - src/overpaint/dataset
+      - src/overpaint/editors
+      - src/overpaint/finders
+    params: [dataset, edits.autoencoder, edits.size, edits.steps, pipeline.annotations]
+    outs:
+      - pipeline/dataset/attempts.jsonl
+      - pipeline/dataset/manifest.csv
+      - pipeline/dataset/images
+      - pipeline/dataset/originals
+      - pipeline/dataset/masks
+      - pipeline/dataset/store/attempts:
+          persist: true  # inpainting can take days, and each patch is keyed by all that made it
+
+  label:
+    cmd: overpaint stage label
+    deps:
+      - pipeline/dataset/attempts.jsonl
+      - pipeline/dataset/images
+      - flows/label.py
+      - src/overpaint/context
+      - src/overpaint/dataset
+      - src/overpaint/judges
+      - src/overpaint/shipped/context.safetensors
+    params: [judges.names, judges.tokens]
+    outs:
+      - pipeline/dataset/judgements.jsonl
+      - pipeline/dataset/README.md
+      - pipeline/dataset/contact-sheet.png
+      - pipeline/dataset/scores.db
+
   edit:
     cmd: overpaint stage edit
     deps:

@@ -67,8 +67,30 @@ bench:
   imported: []          # CSV files of other tools' scores
   resamples: 1000
 
+dataset:
+  editor: splice        # or a diffusers pipeline, such as stable-diffusion-v1-5/stable-diffusion-inpainting
+  finder: facebook/detr-resnet-50             # any transformers object detector, or yolo:FILE
+  confidence: 0.5       # from which the finder confirms the new object
+  attempts: 3
+  smallest: 0.01        # the share of its photo that the box of a replaced object covers
+  largest: 0.5
+  dilation: 0.04        # of the object's size, added on each side
+  crop: 1.5             # the side that the editor sees, in sides of the box
+  blend: 4              # px over which the edit fades in
+  val_share: 0.1        # of the photos that have no role
+  test_share: 0.1
+  seed: 0
+
+judges:
+  names: [statistical]  # also statistical:FILE, a vision-language model, or http://HOST:PORT/v1#MODEL
+  tokens: 24            # of a local model's reasoning on each criterion
+  concurrency: 8        # requests to a server at once
+  timeout: 120          # s
+  retries: 3
+
 pipeline:               # for `dvc repro` alone
   data: data/embedded.yaml                    # or a dataset that `overpaint bench` reads, or a folder of photos
+  annotations:          # COCO instances of the photos in data; blank has the finder look for objects
   limit: 1000           # images of each generator, class and role
   autoencoders: [stabilityai/sd-vae-ft-mse, stabilityai/sdxl-vae]    # make a generated class for data that has none
   small:                # these replace their namesakes above while the data is embedded, so that two cores suffice

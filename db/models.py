@@ -165,3 +165,54 @@ class BenchMetric(Base):
     value: Mapped[float]
     low: Mapped[float]
     high: Mapped[float]
+
+
+class DatasetAttempt(Base):
+    __tablename__ = "dataset_attempts"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    status: Mapped[str]
+    reason: Mapped[str]
+    photo: Mapped[str]
+    sha256: Mapped[str | None]
+    photo_index: Mapped[int | None]
+    split: Mapped[str | None]
+    number: Mapped[int | None]
+    editor: Mapped[str | None]
+    prompt: Mapped[str | None]
+    seed: Mapped[int | None]
+    object_index: Mapped[int | None]
+    original: Mapped[str | None]
+    replacement: Mapped[str | None]
+    donor: Mapped[str | None]
+    box: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
+    found_box: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
+    confidence: Mapped[float | None]
+    original_box: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
+    others: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    width: Mapped[int | None]
+    height: Mapped[int | None]
+    patch_path: Mapped[str | None]
+    image_path: Mapped[str | None]
+    twin_path: Mapped[str | None]
+    mask_path: Mapped[str | None]
+    out_of_context: Mapped[bool | None]
+
+
+class DatasetRating(Base):
+    __tablename__ = "dataset_ratings"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    judge: Mapped[str] = mapped_column(primary_key=True)
+    criterion: Mapped[str] = mapped_column(primary_key=True)
+    violated: Mapped[bool | None]
+    oddness: Mapped[float | None]
+    reasoning: Mapped[str]
+
+
+class DatasetAnswer(Base):
+    __tablename__ = "dataset_answers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    success: Mapped[bool | None]
+    out_of_context: Mapped[bool | None]

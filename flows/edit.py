@@ -15,20 +15,20 @@ from overpaint.db.connection import open_database, writing
 from overpaint.detectors import Edit
 from overpaint.editors import diffusion
 from overpaint.editors.imported import ORIGINALS
-from overpaint.errors import BadImage, SetupError
+from overpaint.errors import BadImage
 from overpaint.flows.shards import RUNNER, settle
 from overpaint.images import encode
 from overpaint.inputs import Source, discover, identify_all
 from overpaint.settings import Settings
-from overpaint.store import Store, write_atomically
+from overpaint.store import Store, require_empty, write_atomically
 from overpaint.summary import EditReceipt
 from overpaint.tasks.edit import Order, edit_shard
 
 
 @flow(name="overpaint-edit", task_runner=RUNNER)
 def edit(paths: list[Path], settings: Settings, export: Path | None = None, condition: str = "original") -> EditReceipt:
-    if export and export.exists() and (export.is_file() or any(export.iterdir())):
-        raise SetupError(f"{export} is not empty, and edits in it might be overwritten. Name a new folder.")
+    if export:
+        require_empty(export)
     regap = settings.changed({"detector": "regap"})
     described = scoring.configuration(regap)
     made = make_edits(identify_all(discover(paths).sources), Order(condition, regap))

@@ -20,6 +20,9 @@ from overpaint.settings import Settings
 from overpaint.store import Store, write_atomically
 from overpaint.tasks.bench import TWIN_SIDE, twin_shard
 
+PHOTOS = "photos.csv"
+"""Beside the manifest: the whole photos that a dataset is built from."""
+
 Images = list[tuple[Sample, Source]]
 
 
@@ -36,10 +39,20 @@ def ingest(manifest: Path, settings: Settings) -> None:
         samples = read_layout(data) or [Sample(s.path, "real", "photos") for s in discover([data]).sources]
     labelled = (sample for sample in samples if sample.label in LABELS.values())
     images = with_threshold_photos(_with_training_photos(distinct(limited(labelled, settings.pipeline.limit))))
+    photos = [(sample, source) for sample, source in images if sample.label == "real"]
+    if settings.pipeline.is_embedded:  # crops hold no whole objects
+        whole = {folder / "photos" / f"{name}.png": photo for name, photo in embedded.scenes()}
+        for path, photo in whole.items():
+            write_atomically(path, encode(photo, "PNG"))
+        photos = distinct([Sample(path, "real", "photos", "train") for path in whole])
+    _write_manifest(manifest.with_name(PHOTOS), photos)
     if all(sample.label == "real" for sample, _ in images):
         images = _with_twins(images, folder, settings)
+    _write_manifest(manifest, images)
 
-    text = io.StringIO()
+
+def _write_manifest(manifest: Path, images: Images) -> None:
+    folder, text = manifest.parent.resolve(), io.StringIO()
     writer = csv.writer(text)
     writer.writerow(["path", "label", "generator", "role", "sha256"])  # the digest tells DVC when a file has changed
     for sample, source in images:

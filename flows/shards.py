@@ -57,8 +57,8 @@ def ensure(
     activity: str,
     details: object = None,
 ) -> dict[str, Path]:
-    """For steps with one file to a key: makes those that are missing, and returns all that could be made."""
-    problems = _fill(task, shelf, suffix, sources, settings, activity, details)
+    """Like `fill`, and returns all the files that could be made."""
+    problems = fill(task, shelf, suffix, sources, settings, activity, details)
     return {key: shelf.path(key, suffix) for key in sorted(sources.keys() - problems.keys())}
 
 
@@ -73,13 +73,13 @@ def settle(
 ) -> Iterator[tuple[Source, Path | BadImage]]:
     """For steps with one file to a content: each source with its file, or with the reason why it has none."""
     contents = {source.sha256: source for source in sources if source.sha256}
-    problems = _fill(task, shelf, suffix, contents, settings, activity, details)
+    problems = fill(task, shelf, suffix, contents, settings, activity, details)
     for source in sources:
         key = source.sha256 or ""
         yield source, source.problem or problems.get(key) or shelf.path(key, suffix)
 
 
-def _fill(
+def fill(
     task: Task[[Shard], Problems],
     shelf: Shelf,
     suffix: str,
@@ -88,6 +88,8 @@ def _fill(
     activity: str,
     details: object,
 ) -> Problems:
+    """For steps with one file to a key: makes those that are missing."""
+
     def is_stored(key: str) -> bool:
         return shelf.path(key, suffix).exists()
 

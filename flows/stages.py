@@ -12,12 +12,13 @@ from overpaint.bench.evaluation import evaluate
 from overpaint.bench.scores import Scores
 from overpaint.errors import SetupError
 from overpaint.flows import bench
-from overpaint.flows.ingest import ingest
+from overpaint.flows.ingest import PHOTOS, ingest
 from overpaint.settings import Settings
 from overpaint.store import Store, write_atomically
 
 FOLDER = Path("pipeline")
 MANIFEST = FOLDER / "data" / "manifest.csv"
+DATASET = FOLDER / "dataset"
 WEIGHTS, CALIBRATION, SCORES = FOLDER / "trace.safetensors", FOLDER / "calibration.json", FOLDER / "scores.json"
 
 
@@ -38,6 +39,22 @@ def _calibrate(settings: Settings) -> None:
     calibrate([MANIFEST], settings)
 
 
+def _dataset(settings: Settings) -> None:
+    from overpaint.flows.dataset import build
+
+    Store.under(DATASET, ours=True)
+    build(MANIFEST.with_name(PHOTOS), settings.pipeline.annotations, settings.changed({"out": DATASET}))
+
+
+def _label(settings: Settings) -> None:
+    from overpaint.flows.dataset import publish
+    from overpaint.flows.label import label
+
+    Store.under(DATASET, ours=True)
+    label(settings.changed({"out": DATASET}))
+    publish(DATASET)
+
+
 def _database(settings: Settings) -> None:
     from overpaint.flows.scan import scan
 
@@ -51,6 +68,8 @@ def _scores() -> Scores:
 
 STAGES: dict[str, Callable[[Settings], object]] = {
     "ingest": lambda settings: ingest(MANIFEST, settings),
+    "dataset": _dataset,
+    "label": _label,
     "edit": _edit,
     "train": _train,
     "calibrate": _calibrate,

@@ -1,9 +1,10 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 # Before Prefect is imported, or it would use the developer's own home folder and server.
 _PREFECT_HOME = tempfile.TemporaryDirectory()
@@ -99,6 +100,27 @@ def query():
             return [dict(row) for row in db.execute(sql)]
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+    @contextmanager
+    def open_page(path):
+        with (
+            sync_playwright() as playwright,
+            playwright.chromium.launch(executable_path=chromium, args=quiet) as chrome,
+        ):
+            page = chrome.new_page()
+            page.goto(path.as_uri())
+            yield page
+
+    return open_page
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from overpaint.cli import app
 from overpaint.db.connection import open_database
@@ -33,9 +34,9 @@ def test_sql_examples_and_columns(tmp_path):
 
 
 def test_every_command_is_documented():
-    assert [
-        c.callback.__name__ for c in app.registered_commands if f"overpaint {c.callback.__name__}" not in TEXT
-    ] == []
+    top = get_command(app).commands
+    names = [*top, *(f"dataset {name}" for name in top["dataset"].commands)]
+    assert [name for name in names if f"overpaint {name}" not in TEXT] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

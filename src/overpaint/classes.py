@@ -17,6 +17,8 @@ _MEMBERS = {
 }
 CLIQUE_OF = {name: clique for clique, names in _MEMBERS.items() for name in names.split(", ")}
 CLASSES = tuple(CLIQUE_OF)
+_UNUSED_IDS = {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}
+COCO_IDS = dict(zip(CLASSES, (id_ for id_ in range(1, 91) if id_ not in _UNUSED_IDS), strict=True))
 
 
 def with_article(name: str) -> str:

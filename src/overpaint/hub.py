@@ -15,6 +15,7 @@ SD_EMA_VAE = "stabilityai/sd-vae-ft-ema"
 SDXL_VAE = "stabilityai/sdxl-vae"
 VGG16 = "timm/vgg16.tv_in1k"
 DINOV2 = "facebook/dinov2-small"
+DETR = "facebook/detr-resnet-50"
 
 _CONFIG = "config.json"
 
@@ -25,6 +26,7 @@ PINNED = {
     SDXL_VAE: "6f5909a7e596173e25d4e97b07fd19cdf9611c76",
     VGG16: "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
     DINOV2: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    DETR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
 }
 
 

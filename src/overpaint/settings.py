@@ -123,6 +123,38 @@ class BenchSettings(Section):
     resamples: int = Field(1000, ge=10, le=100_000)
 
 
+class DatasetSettings(Section):
+    editor: EditorName = "splice"
+    finder: str = hub.DETR
+    confidence: float = Field(0.5, ge=0.05, le=1)
+    attempts: int = Field(3, ge=1, le=3)
+    smallest: float = Field(0.01, ge=0, le=1)
+    largest: float = Field(0.5, gt=0, le=1)
+    dilation: float = Field(0.04, ge=0, le=1)
+    crop: float = Field(1.5, ge=1, le=10)
+    blend: int = Field(4, ge=0, le=64)
+    val_share: float = Field(0.1, ge=0, le=0.5)
+    test_share: float = Field(0.1, ge=0, le=0.5)
+    seed: int = 0
+
+
+def _safe_judge(name: str) -> str:
+    """Settings are stored, so a server's address must hold no secret."""
+    if name.startswith(("http:", "https:")) and not re.fullmatch("https?://[^@?#]+#.+", name):
+        raise ValueError("name a server as http://HOST:PORT/v1#MODEL, and give any key in OVERPAINT_JUDGE_KEY")
+    return name
+
+
+class JudgeSettings(Section):
+    names: Annotated[tuple[Annotated[str, AfterValidator(_safe_judge)], ...], _LISTED, Field(min_length=1)] = (
+        "statistical",
+    )
+    tokens: int = Field(24, ge=0, le=1000)
+    concurrency: int = Field(8, ge=1, le=256)
+    timeout: float = Field(120, gt=0)
+    retries: int = Field(3, ge=0, le=20)
+
+
 class TrainSettings(Section):
     autoencoders: ModelNames = (hub.SD_VAE, hub.SD_EMA_VAE, hub.SDXL_VAE)
     rounds: int = Field(4, ge=1)
@@ -154,6 +186,7 @@ class SmallSettings(Section):
 
 class PipelineSettings(Section):
     data: UserPath = Path("data/embedded.yaml")
+    annotations: UserPath | None = None
     limit: int = Field(1000, ge=1)
     autoencoders: ModelNames = (hub.SD_VAE, hub.SDXL_VAE)
     small: SmallSettings = SmallSettings()
@@ -194,6 +227,8 @@ class Settings(Section):
     train: TrainSettings = TrainSettings()
     geometry: GeometrySettings = GeometrySettings()
     bench: BenchSettings = BenchSettings()
+    dataset: DatasetSettings = DatasetSettings()
+    judges: JudgeSettings = JudgeSettings()
     pipeline: PipelineSettings = PipelineSettings()
 
     def changed(self, overrides: Mapping[str, object]) -> "Settings":

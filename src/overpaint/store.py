@@ -55,6 +55,11 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise SetupError(f"{folder} is not empty, and what is in it might be overwritten. Name a new folder.")
+
+
 @dataclass(frozen=True)
 class Shelf:
     """The artifacts of one step under one configuration."""

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -57,15 +58,23 @@ def write_json(rows: Iterable[Row], file: TextIO) -> None:
 
 
 def write_csv(rows: Iterable[Row], file: TextIO) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     writer = csv.writer(file)
     for number, row in enumerate(rows):
         if number == 0:
             writer.writerow(row)
-        writer.writerow(f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v for v in row.values())
+        writer.writerow(map(spreadsheet_text, row.values()))
 
 
 WRITERS = {"json": write_json, "csv": write_csv}
+
+
+def spreadsheet_text(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*|<>\[\]&]", r"\\\g<0>", printable(text))
 
 
 def printable(text: object) -> str:

@@ -14,6 +14,7 @@ from overpaint.settings import Section, read_yaml
 from overpaint.texture import BLOCK, lack_of_evidence
 
 _FOLDERS = {"skimage": "skimage.data", "sklearn": "sklearn.datasets.images"}
+_SCENES = ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "motorcycle_left.png")
 _DRAWS_A_CROP = 50
 
 
@@ -35,11 +36,19 @@ def crops(recipe: Path) -> Iterator[tuple[str, str, Image.Image]]:
         raise SetupError(f"{recipe} lists a photo twice, so its crops would be both learnt and tested. Keep one.")
     for role, part in parts.items():
         for name in part.photos:
-            library, _, filename = name.partition("/")
-            with (files(_FOLDERS.get(library, "skimage.data")) / filename).open("rb") as file:
-                photo = upright_rgb(Image.open(file)).copy()
-            for number, crop in enumerate(_draw(photo, name, part)):
-                yield role, f"{Path(filename).stem}-{number}", crop
+            for number, crop in enumerate(_draw(_open(name), name, part)):
+                yield role, f"{Path(name).stem}-{number}", crop
+
+
+def scenes() -> Iterator[tuple[str, Image.Image]]:
+    """The whole photos that show objects of COCO's classes, by name."""
+    return ((Path(name).stem, _open(f"skimage/{name}")) for name in _SCENES)
+
+
+def _open(name: str) -> Image.Image:
+    library, _, filename = name.partition("/")
+    with (files(_FOLDERS.get(library, "skimage.data")) / filename).open("rb") as file:
+        return upright_rgb(Image.open(file)).copy()
 
 
 def _draw(photo: Image.Image, seed: str, part: Part) -> list[Image.Image]:

@@ -1,6 +1,5 @@
 """A benchmark's results as the paper's tables, in Markdown."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.metrics import METRICS
 from overpaint.bench.scores import Scores
-from overpaint.summary import print_grid, printable
+from overpaint.summary import markdown_text, print_grid, printable
 
 RECONSTRUCTED = "reconstruction by "
 NOT_ACCURACY = (
@@ -87,7 +86,7 @@ def print_ranking(scores: Scores, results: Sequence[Evaluated], folder: Path) ->
 
 def markdown(scores: Scores, results: Sequence[Evaluated]) -> str:
     generators = sorted({name for result in results for name in result.metrics if name})
-    lines = [f"# Benchmark of {_text(scores.dataset)}", *(f"\n{_text(line)}" for line in notes(scores))]
+    lines = [f"# Benchmark of {markdown_text(scores.dataset)}", *(f"\n{markdown_text(line)}" for line in notes(scores))]
     lines.append("\nBrackets hold 95% bootstrap intervals; `metrics.csv` has them for every cell.")
     for table, (title, metrics) in _TABLES.items():
         if rows := ranked(results, table):
@@ -98,14 +97,15 @@ def markdown(scores: Scores, results: Sequence[Evaluated]) -> str:
 
 def _table(rows: Sequence[Evaluated], generators: Sequence[str], metrics: Sequence[str]) -> Iterator[str]:
     for metric in metrics:
-        header = [TITLES[metric], *map(_text, generators), "Mean", "Saved as", "Unscored"]
+        header = [TITLES[metric], *map(markdown_text, generators), "Mean", "Saved as", "Unscored"]
         body = [
-            [_text(r.row.name), *(cell(r, g, metric) for g in (*generators, None)), r.row.condition, str(r.unscored)]
+            [
+                markdown_text(r.row.name),
+                *(cell(r, g, metric) for g in (*generators, None)),
+                r.row.condition,
+                str(r.unscored),
+            ]
             for r in rows
         ]
         yield from (f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *body))
         yield ""
-
-
-def _text(text: str) -> str:
-    return re.sub(r"[\\`*|<>\[\]&]", r"\\\g<0>", printable(text))

@@ -34,6 +34,8 @@ class Request:
     kind: str = "add"
     donor: Image.Image | None = None
     """For `splice`: an object, cut out by its alpha channel."""
+    old: Image.Image | None = None
+    """For `splice`: the mask of an object to take away first."""
 
     @property
     def box(self) -> Box:

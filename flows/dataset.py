@@ -1,0 +1,179 @@
+"""Photos in, a dataset of verified inpainted objects out; and such datasets to and from other formats."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from prefect import flow
+from prefect.utilities.annotations import quote
+
+from overpaint import scoring
+from overpaint.boxes import Thing
+from overpaint.copies import first_copies
+from overpaint.dataset import exchange, files, inpainting, planning
+from overpaint.dataset.annotations import Instance, Scene, read_annotations
+from overpaint.dataset.photos import find_photos, match
+from overpaint.dataset.planning import Job, Photo
+from overpaint.dataset.records import Answer, Attempt, Judgement, consensus, read_attempts, read_kept
+from overpaint.db.connection import open_database
+from overpaint.db.datasets import record_dataset
+from overpaint.editors import EDITORS, FOLDER_PREFIX
+from overpaint.errors import SetupError
+from overpaint.finders import find_finder
+from overpaint.flows.shards import RUNNER, fill, fill_shelf, settle
+from overpaint.inputs import Source, identify_all, path_text
+from overpaint.settings import Settings
+from overpaint.store import Store, fingerprint, require_empty
+from overpaint.tasks.dataset import find_shard, inpaint_shard, write_shard
+
+Plan = tuple[dict[str, Job], list[Attempt], Path | None]
+"""The jobs by their keys, the rows of what is skipped, and the manifest."""
+
+_SURE_OBJECT = 0.85  # the finder's confidence from which an object in a plain photo counts as annotated
+
+
+@flow(name="overpaint-dataset-build", task_runner=RUNNER)
+def build(images: Path, annotations: Path | None, settings: Settings) -> Path | None:
+    """Returns the manifest whose roles gave the splits, if one did."""
+    if settings.dataset.editor.startswith(FOLDER_PREFIX) or settings.dataset.editor in EDITORS.keys() - {"splice"}:
+        raise SetupError(f"{settings.dataset.editor} cannot draw an object. Name splice or a diffusers pipeline.")
+    shelf = Store.under(settings.out).shelf("attempts", [scoring.VERSION, inpainting.describe(settings)])
+    jobs, attempts, manifest = _plan(images, annotations, settings)
+    sources = {key: job.photo.source for key, job in jobs.items()}
+    problems = fill(inpaint_shard, shelf, ".json", sources, settings, "Inpainting", jobs)
+    unwritten = {}
+    for key, job in jobs.items():
+        if key in problems:
+            attempts.append(_skipped(job.photo.source, problems[key].reason))
+            continue
+        for stored in json.loads(shelf.path(key, ".json").read_bytes()):
+            attempts.append(_placed(Attempt(**stored), job))
+            if attempts[-1].status == "kept":
+                unwritten[attempts[-1].id] = job.photo.source
+
+    by_id = {attempt.id: attempt for attempt in attempts}
+    written = fill_shelf(
+        write_shard, shelf, unwritten, lambda key: files.is_written(by_id[key], settings.out), settings, "Saving", by_id
+    )
+    for key, problem in (item for _, found in written for item in found.items()):
+        by_id[key] = _skipped(unwritten[key], problem.reason)
+    _save(list(by_id.values()), Judgement.read(settings.out), settings.out)
+    return manifest
+
+
+@flow(name="overpaint-dataset-plan", task_runner=RUNNER)
+def plan_build(images: Path, annotations: Path | None, settings: Settings) -> quote:
+    return quote(_plan(images, annotations, settings))  # or Prefect would walk through every polygon
+
+
+def _plan(images: Path, annotations: Path | None, settings: Settings) -> Plan:
+    sources, manifest = find_photos(images, settings.out)
+    if annotations:
+        scenes = read_annotations(annotations)
+        sources = list(match(scenes, sources))
+        if all(source.problem for source in sources):
+            raise SetupError(
+                f"none of the photos that {annotations} lists is in {images}. Name the folder that holds them."
+            )
+        listed: Iterator[tuple[Source, Scene | str]] = zip(identify_all(sources), scenes, strict=True)
+    else:
+        listed = _detected(identify_all(sources), settings)
+
+    photos: dict[str | None, Photo] = {}
+    skipped = []
+    for source, scene in listed:
+        if source.problem or isinstance(scene, str):
+            skipped.append(_skipped(source, source.problem.reason if source.problem else str(scene)))
+        elif (first := photos.setdefault(source.sha256, Photo(source, scene))).scene is not scene:
+            skipped.append(_skipped(source, f"it is a copy of {path_text(first.source.path)}"))
+        else:
+            skipped += [_skipped(source, reason) for reason in scene.broken]
+    jobs = {}
+    for photo, job in zip(photos.values(), planning.plan(list(photos.values()), settings.dataset), strict=True):
+        if isinstance(job, str):
+            skipped.append(_skipped(photo.source, job))
+        else:
+            jobs[job.key] = job
+    return jobs, skipped, manifest
+
+
+def _detected(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[Source, Scene | str]]:
+    name = settings.dataset.finder
+    shelf = Store.under(settings.out).shelf("objects", [scoring.VERSION, find_finder(name).describe(name)])
+    settled = list(settle(find_shard, shelf, ".json", sources, settings, "Finding objects"))
+    # Largest first, so that of a photo's copies the one that is kept is the closest to the original.
+    readable = {file: source for source, file in settled if isinstance(file, Path)}
+    ordered = sorted(readable, key=lambda file: (-readable[file].path.stat().st_size, file))
+    originals = {ordered[n] for n in first_copies([file.with_suffix(".grey").read_bytes() for file in ordered])}
+    for index, (source, file) in enumerate(settled):
+        if not isinstance(file, Path) or file not in originals:
+            yield source, "it is another photo, saved again or resized" if isinstance(file, Path) else file.reason
+            continue
+        found = json.loads(file.read_bytes())
+        things = (Thing(label, tuple(box)) for label, box, confidence in found["things"] if confidence >= _SURE_OBJECT)
+        instances = [Instance(number, thing.name, thing.box) for number, thing in enumerate(things)]
+        yield source, Scene(index, source.path.name, tuple(found["size"]), instances)
+
+
+def _skipped(source: Source, reason: str) -> Attempt:
+    photo = path_text(source.path)
+    return Attempt(id=fingerprint([photo, reason]), status="skipped", reason=reason, photo=photo, sha256=source.sha256)
+
+
+def _placed(attempt: Attempt, job: Job) -> Attempt:
+    """Adds what may change without the attempt having to be made again."""
+    source, donor = job.photo.source, job.draws[(attempt.number or 1) - 1].donor
+    attempt.photo, attempt.sha256, attempt.split = path_text(source.path), source.sha256, job.split
+    attempt.photo_index, attempt.object_index = job.photo.scene.index, job.target.index
+    attempt.donor = donor and path_text(donor.photo.source.path)
+    if attempt.status != "kept" or not attempt.box:
+        return attempt
+    attempt.others = inpainting.bystanders(job, attempt.box)
+    return files.with_paths(attempt)
+
+
+def _save(attempts: Sequence[Attempt], judgements: Sequence[Judgement], folder: Path) -> None:
+    """Images of an earlier build go, or they would leak into other splits. Their patches stay in the store."""
+    kept = [attempt for attempt in attempts if attempt.status == "kept"]
+    ids = {attempt.id for attempt in kept}
+    for old in (old for old in Attempt.read(folder) if old.patch_path and old.image_path and old.id not in ids):
+        for column in files.FOLDERS:
+            (folder / getattr(files.with_paths(old), column)).unlink(missing_ok=True)
+    Attempt.write(folder, attempts)
+    if judgements:
+        Judgement.write(folder, (judgement for judgement in judgements if judgement.id in ids))
+    files.write_manifest(kept, folder)
+    for name in files.FOLDERS.values():
+        (folder / name).mkdir(exist_ok=True)
+
+
+def publish(folder: Path) -> None:
+    """Brings the card, the contact sheet and the database in line with the dataset's records."""
+    attempts, judgements = read_attempts(folder), Judgement.read(folder)
+    files.write_overview(attempts, judgements, folder, folder)
+    with open_database(folder) as db:
+        record_dataset(db, attempts, judgements, Answer.read(folder))
+
+
+def require_own_folder(folder: Path) -> None:
+    """A dataset writes README.md and manifest.csv, which must never replace someone's own."""
+    if not (folder / Attempt.FILE).exists():
+        for name in (name for name in ("README.md", "manifest.csv", "contact-sheet.png") if (folder / name).exists()):
+            raise SetupError(f"{folder / name} is not a dataset's, and would be overwritten. Choose another --out.")
+
+
+def export(folder: Path, format: str, target: Path) -> int:
+    if format not in exchange.FORMATS:
+        raise SetupError(f"there is no format {format!r}; choose one of {', '.join(exchange.FORMATS)}")
+    require_empty(target)
+    kept, judgements = read_kept(folder), Judgement.read(folder)
+    exchange.FORMATS[format](kept, consensus(judgements), folder, target)
+    files.write_overview(read_attempts(folder), judgements, folder, target)
+    return len(kept)
+
+
+def import_release(release: Path, folder: Path) -> list[Attempt]:
+    require_empty(folder)
+    attempts, judgements = exchange.read_release(release)
+    _save(attempts, judgements, folder)
+    return attempts

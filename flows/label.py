@@ -1,0 +1,127 @@
+"""A dataset in, its context labels out; and the checks of those models against chance and against a person."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from prefect import flow
+
+from overpaint.bench.metrics import Group, estimate
+from overpaint.dataset import review
+from overpaint.dataset.cases import RESCALED, SWAPPED, UNTOUCHED
+from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, read_attempts, read_kept
+from overpaint.dataset.review import Trial
+from overpaint.errors import SetupError
+from overpaint.finders import find_finder
+from overpaint.flows.shards import RUNNER, ensure, fill_shelf
+from overpaint.inputs import Source
+from overpaint.judges import QUESTIONS, Rating, find_judge
+from overpaint.settings import Settings
+from overpaint.store import Store, fingerprint, write_atomically
+from overpaint.tasks.dataset import judge_shard, verify_shard
+from overpaint.tasks.shard import Problems
+
+TEACHER = "teacher.txt"
+
+
+@flow(name="overpaint-dataset-label", task_runner=RUNNER)
+def label(settings: Settings) -> None:
+    """The dataset is `settings.out`. These judges replace those of an earlier run, whose ratings stay stored."""
+    kept = [attempt for attempt in read_attempts(settings.out) if attempt.status == "kept"]
+    names = dict.fromkeys(settings.judges.names)
+    for name in names:  # so that a wrong name stops the run before the first judge has worked for hours
+        find_judge(name).describe(name, settings)
+    released = [judgement for judgement in Judgement.read(settings.out) if judgement.judge == RELEASE]
+    judgements = released + [judgement for name in names for judgement in _judge(name, kept, SWAPPED, settings)]
+    Judgement.write(settings.out, judgements)
+
+
+@flow(name="overpaint-dataset-trial", task_runner=RUNNER)
+def trial(limit: int | None, settings: Settings) -> list[Trial]:
+    kept = sorted((a for a in read_kept(settings.out) if a.twin_path and a.original_box), key=lambda a: a.id)[:limit]
+    if not kept:
+        raise SetupError(f"the dataset in {settings.out} has no untouched twins. Try the judges on one that was built.")
+    trials = []
+    for name in dict.fromkeys(settings.judges.names):
+        judged = {version: _judge(name, kept, version, settings) for version in (UNTOUCHED, SWAPPED, RESCALED)}
+        # An answer that cannot be read is no evidence either way.
+        groups = {
+            v: Group(v, np.array([0.5 if j.oddness is None else j.oddness for j in found]))
+            for v, found in judged.items()
+        }
+        pairs = {version: (groups[UNTOUCHED], groups[version]) for version in (SWAPPED, RESCALED)}
+        estimates = estimate(pairs, Group("", np.empty(0)), settings.bench.resamples)
+        objections = sum(bool(judgement.out_of_context) for judgement in judged[UNTOUCHED]) / len(kept)
+        trials.append(
+            Trial(name, len(kept), {key or "both": found["auroc"] for key, found in estimates.items()}, objections)
+        )
+    return trials
+
+
+def _judge(name: str, attempts: Sequence[Attempt], version: str, settings: Settings) -> list[Judgement]:
+    shelf = Store.under(settings.out).shelf("ratings", [find_judge(name).describe(name, settings), version])
+    shown = {"id", "image_path", "replacement", "box", "others"}
+    by_key = {fingerprint(attempt.model_dump(include=shown)): attempt for attempt in attempts}
+    problems: Problems = {}
+    settled, details = 0, (name, version, by_key)
+    stored = fill_shelf(
+        judge_shard,
+        shelf,
+        _sources(by_key),
+        lambda key: shelf.path(key, ".json").exists(),
+        settings,
+        "Judging",
+        details,
+    )
+    for keys, failed in stored:
+        problems |= failed
+        if (settled := settled + len(keys)) == len(problems) > 0:
+            raise SetupError(
+                f"{name} rated none of the first {settled} images ({failed[keys[0]].reason}). Fix that, and rerun."
+            )
+    return [
+        Judgement(
+            id=attempt.id,
+            judge=name,
+            ratings=dict.fromkeys(QUESTIONS, Rating(None, None, f"no answer: {problems[key].reason}"))
+            if key in problems
+            else json.loads(shelf.path(key, ".json").read_bytes()),
+        )
+        for key, attempt in by_key.items()
+    ]
+
+
+@flow(name="overpaint-dataset-agreement", task_runner=RUNNER)
+def agreement(
+    file: Path | None, finders: list[str], settings: Settings
+) -> tuple[list[review.Verification], list[review.Agreement], str | None]:
+    """Adds the answers in `file` to the dataset's. The last value is the judge that is chosen as the teacher."""
+    folder, chosen = settings.out, settings.dataset
+    attempts = {attempt.id: attempt for attempt in read_attempts(folder)}
+    answers = {answer.id: answer for answer in Answer.read(folder)}
+    for answer in review.read_answers(file, attempts) if file else []:
+        answers[answer.id] = answer.joined(answers.get(answer.id, answer))
+    if not answers:
+        raise SetupError(
+            "there are no answers yet. Make a page with `overpaint dataset review`, and name what it saves."
+        )
+    Answer.write(folder, answers.values())
+
+    answered = {key: attempts[key] for key in answers if key in attempts}
+    passed = {"as built": {key: attempt.status == "kept" for key, attempt in answered.items()}}
+    for name in finders:
+        shelf = Store.under(folder).shelf("verifications", find_finder(name).describe(name))
+        found = ensure(verify_shard, shelf, ".json", _sources(answered), settings, "Verifying", (name, answered))
+        passed[name] = {key: json.loads(path.read_bytes()) >= chosen.confidence for key, path in found.items()}
+    verifications = [review.verification(name, said, answers.values()) for name, said in passed.items()]
+
+    agreements = review.agreements(Judgement.read(folder), answers.values())
+    teacher = next((row.judge for row in agreements if row.judge not in (review.UNANIMOUS, RELEASE)), None)
+    if teacher:
+        write_atomically(folder / TEACHER, f"{teacher}\n".encode())
+    return verifications, agreements, teacher
+
+
+def _sources(attempts: dict[str, Attempt]) -> dict[str, Source]:
+    return {key: Source(Path(attempt.photo)) for key, attempt in attempts.items()}

@@ -1,0 +1,38 @@
+"""The command line. Heavy imports wait inside the commands, so that `--help` is quick."""
+
+import logging
+import os
+import sys
+import warnings
+
+import typer
+
+from overpaint import interrupts
+from overpaint.cli import dataset, research, scanning
+from overpaint.errors import SetupError
+
+app = typer.Typer(
+    help="Batch image forensics: which images are AI-generated, and where a photo was repainted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(scanning.app)
+app.add_typer(research.app)
+app.add_typer(dataset.app, name="dataset")
+
+
+def main() -> None:
+    # Whatever matters to the user is a row or an error; the libraries' logs and warnings are noise.
+    logging.disable()
+    warnings.simplefilter("ignore")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("TQDM_DISABLE", "1")
+    try:
+        with interrupts.relayed():
+            app()
+    except (SetupError, OSError) as error:
+        print(f"overpaint: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, SetupError) else 1)

@@ -1,0 +1,41 @@
+"""The arguments and options that commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from overpaint.settings import Settings
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders and manifests.", readable=False)]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results are kept.  [default: overpaint-out]")]
+Detector = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="auto (default), trace, turn, regap, aeroblade, hfi, rdd, rigid or hf:MODEL."),
+]
+Fpr = Annotated[float | None, typer.Option(help="The share of real photos that may be flagged.  [default: 0.01]")]
+Calibration = Annotated[Path | None, typer.Option(metavar="FILE", help="A calibration file outside the usual place.")]
+Device = Annotated[str | None, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
+Precision = Annotated[str | None, typer.Option(metavar="NAME", help="auto, float32 or bfloat16.")]
+Params = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings.  [default: params.yaml, if it exists]")]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", "-S", metavar="KEY=VALUE", help="Any setting, such as turn.tile=128.")
+]
+Output = Annotated[Format, typer.Option("--format", help="A summary, or every row on standard output.")]
+
+
+def read_settings(params: Path | None, assignments: list[str] | None, **flags: object) -> "Settings":
+    from overpaint.settings import PARAMS_FILE, load_settings, parse_assignment
+
+    overrides = dict(map(parse_assignment, assignments or []))
+    overrides |= {name: value for name, value in flags.items() if value is not None}
+    return load_settings(params or (PARAMS_FILE if PARAMS_FILE.exists() else None), overrides)

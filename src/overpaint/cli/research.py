@@ -1,0 +1,106 @@
+"""The commands for studying and comparing detectors."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from overpaint.cli.options import (
+    Assignments,
+    Device,
+    Format,
+    Out,
+    Output,
+    Params,
+    Paths,
+    Precision,
+    read_settings,
+)
+
+app = typer.Typer()
+
+
+@app.command()
+def edit(
+    paths: Paths,
+    out: Out = None,
+    export: Annotated[Path | None, typer.Option(metavar="DIR", help="Also copy the edits here, by name.")] = None,
+    condition: Annotated[str, typer.Option(metavar="NAME", help="Save each image first, as bench does.")] = "original",
+    device: Device = None,
+    precision: Precision = None,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Make ReGap's Add, Fix and Sem edits of each image."""
+    settings = read_settings(
+        params, assignments, out=out, device=device, precision=precision, **{"bench.condition": condition}
+    )
+    from overpaint.flows.edit import edit as edit_flow
+    from overpaint.flows.server import orchestrator
+    from overpaint.summary import describe_edits
+
+    with orchestrator():
+        print(describe_edits(edit_flow(paths, settings, export, condition), settings))
+
+
+@app.command()
+def geometry(
+    paths: Paths,
+    out: Out = None,
+    output: Output = Format.table,
+    device: Device = None,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Set ReGap's lower bound beside the measured error."""
+    settings = read_settings(params, assignments, out=out, device=device)
+    from rich.console import Console
+
+    from overpaint import summary
+    from overpaint.flows.geometry import geometry as geometry_flow
+    from overpaint.flows.server import orchestrator
+
+    with orchestrator():
+        rows = geometry_flow(paths, settings)
+    if output != Format.table:
+        return summary.WRITERS[output](rows, sys.stdout)
+    summary.print_geometry(rows, Console())
+
+
+@app.command()
+def bench(
+    dataset: Annotated[Path, typer.Argument(help="A dataset's folder, or a CSV with the columns path and label.")],
+    out: Out = None,
+    detectors: Annotated[
+        list[str] | None, typer.Option("--detector", metavar="NAME", help="May be repeated.  [default: all]")
+    ] = None,
+    imported: Annotated[
+        list[Path] | None, typer.Option("--scores", metavar="CSV", help="Another tool's path and score columns.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Images of each generator and class.")] = None,
+    device: Device = None,
+    precision: Precision = None,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Compare detectors on labelled images."""
+    chosen = {"bench.detectors": detectors or None, "bench.imported": imported or None, "bench.limit": limit}
+    settings = read_settings(params, assignments, out=out, device=device, precision=precision, **chosen)
+    from overpaint.bench.tables import print_ranking
+    from overpaint.flows import bench as flows
+    from overpaint.flows.server import orchestrator
+
+    with orchestrator():
+        print_ranking(*flows.bench(dataset, settings), settings.out / flows.REPORT)
+
+
+@app.command()
+def stage(name: Annotated[str, typer.Argument(help="A stage of dvc.yaml.")], params: Params = None) -> None:
+    """Run one stage of the pipeline, as `dvc repro` does."""
+    settings = read_settings(params, None)
+    from overpaint.flows.server import orchestrator
+    from overpaint.flows.stages import run_stage
+
+    with orchestrator():
+        run_stage(name, settings)

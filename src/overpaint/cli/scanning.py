@@ -1,0 +1,118 @@
+"""The commands for scanning images."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from overpaint.cli.options import (
+    Assignments,
+    Calibration,
+    Detector,
+    Device,
+    Format,
+    Fpr,
+    Out,
+    Output,
+    Params,
+    Paths,
+    Precision,
+    read_settings,
+)
+
+if TYPE_CHECKING:
+    from overpaint.settings import Settings
+
+app = typer.Typer()
+
+
+@app.command()
+def scan(
+    paths: Paths,
+    out: Out = None,
+    detector: Detector = None,
+    fpr: Fpr = None,
+    output: Output = Format.table,
+    calibration: Calibration = None,
+    device: Device = None,
+    precision: Precision = None,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Give each image a verdict, and record it in DIR/scores.db."""
+    flags = {"calibration": calibration, "device": device, "precision": precision}
+    _scan(paths, read_settings(params, assignments, out=out, detector=detector, fpr=fpr, **flags), output)
+
+
+@app.command()
+def calibrate(
+    paths: Paths,
+    out: Out = None,
+    detector: Detector = None,
+    fpr: Fpr = None,
+    calibration: Calibration = None,
+    device: Device = None,
+    precision: Precision = None,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Learn from real photos what scores are normal."""
+    flags = {"calibration": calibration, "device": device, "precision": precision}
+    settings = read_settings(params, assignments, out=out, detector=detector, fpr=fpr, **flags)
+    from overpaint.flows.calibrate import calibrate as calibrate_flow
+    from overpaint.flows.server import orchestrator
+    from overpaint.summary import describe_calibration
+
+    with orchestrator():
+        print(describe_calibration(calibrate_flow(paths, settings), settings))
+
+
+@app.command()
+def train(
+    paths: Paths,
+    out: Out = None,
+    device: Device = None,
+    precision: Precision = None,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Train trace on real photos and their reconstructions."""
+    settings = read_settings(params, assignments, out=out, device=device, precision=precision)
+    from overpaint.flows.server import orchestrator
+    from overpaint.flows.train import train as train_flow
+    from overpaint.summary import describe_training
+
+    with orchestrator():
+        print(describe_training(train_flow(paths, settings)))
+
+
+@app.command()
+def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where all goes.")] = Path("overpaint-demo")) -> None:
+    """Scan a few photos and reconstructions of them."""
+    from overpaint.demo import NOTICE, make_images
+    from overpaint.settings import Settings
+
+    settings = Settings(out=out)
+    print(NOTICE, end="\n\n", flush=True)
+    make_images(out / "images", settings)
+    _scan([out / "images"], settings, Format.table)
+
+
+def _scan(paths: list[Path], settings: "Settings", output: Format) -> None:
+    from rich.console import Console
+
+    from overpaint import summary
+    from overpaint.db.connection import open_database
+    from overpaint.db.scans import results
+    from overpaint.flows.scan import scan as scan_flow
+    from overpaint.flows.server import orchestrator
+
+    with orchestrator():
+        receipt = scan_flow(paths, settings)
+    with open_database(settings.out) as db:
+        if output != Format.table:
+            summary.WRITERS[output](results(db, receipt.paths, receipt.scan_id), sys.stdout)
+        summary.print_scan(
+            results(db, receipt.paths, receipt.scan_id), receipt, settings, Console(stderr=output != Format.table)
+        )

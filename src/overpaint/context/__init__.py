@@ -1,0 +1,1 @@
+"""Which objects belong where, as COCO's boxes show it."""

@@ -1,0 +1,1 @@
+"""COinCO's dataset builder: replace one object in each photo, verify it, and label its context."""

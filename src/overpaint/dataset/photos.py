@@ -1,0 +1,63 @@
+"""The photos that a build starts from, each matched with its annotations and its role."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from overpaint import manifests
+from overpaint.bench.layouts import LABELS
+from overpaint.dataset.annotations import Scene
+from overpaint.dataset.files import FOLDERS
+from overpaint.dataset.planning import SPLIT_OF_ROLE
+from overpaint.errors import BadImage, SetupError
+from overpaint.inputs import Source, discover
+
+_MANIFEST = "manifest.csv"
+_FOLDERS_UP = 2
+_NOT_PHOTOS = ("generated", "edited", "mask")
+
+
+def find_photos(images: Path, out: Path) -> tuple[list[Source], Path | None]:
+    """With the manifest that describes them: `images` itself, or the nearest `manifest.csv` in or above that folder."""
+    own = [out.resolve() / name for name in (*FOLDERS.values(), "contact-sheet.png")]
+    if images.resolve() in own:
+        raise SetupError(f"the dataset's own images would go into {images}. Choose another --out.")
+    sources = [source for source in discover([images]).sources if not {source.path, source.path.parent} & {*own}]
+    manifest = images if images.suffix.lower() in manifests.SUFFIXES else None
+    nearby = [folder / _MANIFEST for folder in (images.resolve(), *images.resolve().parents[:_FOLDERS_UP])]
+    for candidate in filter(_lists_images, nearby if images.is_dir() else []):
+        listed = {source.path.resolve(): source for source in discover([candidate]).sources}
+        known = [listed.get(source.path.resolve(), source) for source in sources]
+        if any(source.role or source.label for source in known):
+            sources = [replace(own, label=its.label, role=its.role) for own, its in zip(sources, known, strict=True)]
+            manifest = candidate
+            break
+    for source in (source for source in sources if source.role and source.role not in SPLIT_OF_ROLE):
+        raise SetupError(f"{manifest} gives {source.path.name} the role {source.role!r}. Use train, val or test.")
+    # Other labels, such as the classes of a photo collection, say nothing against a photo.
+    unreal = [source for source in sources if LABELS.get(source.label or "", source.label) in _NOT_PHOTOS]
+    if len(unreal) == len(sources):
+        raise SetupError(f"{images} holds no real photos, and only those are built from.")
+    refused = {source.path: BadImage(f"it is labelled {source.label}") for source in unreal}
+    return [replace(source, problem=source.problem or refused.get(source.path)) for source in sources], manifest
+
+
+def _lists_images(file: Path) -> bool:
+    """Other programs write files of this name too."""
+    return file.is_file() and bool(re.search(rb"\bpath\b", file.read_bytes()[:2000].replace(b"\0", b""), re.IGNORECASE))
+
+
+def match(scenes: Sequence[Scene], sources: Sequence[Source]) -> Iterator[Source]:
+    """For each scene the file whose path ends in its name, or a source that says why there is none."""
+    wanted = [PureWindowsPath(scene.file_name).parts or ("",) for scene in scenes]  # it takes both kinds of slash
+    by_ending = defaultdict(list)
+    for length in {1, *map(len, wanted)}:
+        for source in sources:
+            by_ending[source.path.parts[-length:]].append(source)
+    namesakes = Counter(parts[-1] for parts in wanted)
+    for scene, parts in zip(scenes, wanted, strict=True):
+        found = by_ending.get(parts) or (by_ending.get(parts[-1:], []) if namesakes[parts[-1]] == 1 else [])
+        reason = f"{len(found)} files have this name" if found else "the photo is missing"
+        yield found[0] if len(found) == 1 else Source(Path(scene.file_name), problem=BadImage(reason))

@@ -1,0 +1,84 @@
+"""What the dataset commands tell the user."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from overpaint.dataset.files import CONTEXT_WORDS
+from overpaint.dataset.planning import Job
+from overpaint.dataset.records import Attempt, Judgement, consensus
+from overpaint.dataset.review import Agreement, Trial, Verification
+from overpaint.summary import print_grid, printable
+
+_LISTED = 5
+
+
+def _say(*lines: str) -> None:
+    print(*map(printable, lines), sep="\n")
+
+
+def _tally(values: Iterable[object]) -> str:
+    return ", ".join(f"{count} {value}" for value, count in Counter(values).most_common()) or "none"
+
+
+def _print_skipped(attempts: Sequence[Attempt], manifest: Path | None) -> None:
+    alike: dict[str, list[Attempt]] = {}
+    for attempt in (attempt for attempt in attempts if attempt.status == "skipped"):
+        alike.setdefault(re.sub(r"\S*[\d/]\S*", "", attempt.reason), []).append(attempt)
+    for group in sorted(alike.values(), key=len, reverse=True)[:_LISTED]:
+        _say(f"Skipped {len(group)}, such as {Path(group[0].photo).name}: {group[0].reason}.")
+    if manifest:
+        _say(f"Splits follow the roles in {manifest}.")
+
+
+def print_plan(jobs: Mapping[str, Job], skipped: Sequence[Attempt], manifest: Path | None) -> None:
+    _print_skipped(skipped, manifest)
+    most = sum(len(job.draws) for job in jobs.values())
+    _say(f"Would edit {len(jobs)} photos ({_tally(job.split for job in jobs.values())}), in {most} attempts at most.")
+
+
+def print_build(attempts: Sequence[Attempt], manifest: Path | None, folder: Path) -> None:
+    _print_skipped(attempts, manifest)
+    splits = [attempt.split for attempt in attempts if attempt.status == "kept"]
+    _say(
+        f"Kept {len(splits)} images ({_tally(splits)}) of {sum(a.status != 'skipped' for a in attempts)} attempts.",
+        f"Look at {folder / 'contact-sheet.png'}. Every attempt is in the table `dataset_attempts` of scores.db there.",
+        f"Next: overpaint dataset label {shlex.quote(str(folder))}",
+    )
+
+
+def print_labels(judgements: Sequence[Judgement]) -> None:
+    labels, words = consensus(judgements), CONTEXT_WORDS | {None: "unparsable or unanswered"}
+    for judge in dict.fromkeys(judgement.judge for judgement in judgements):
+        _say(f"{judge}: {_tally(words[j.out_of_context] for j in judgements if j.judge == judge)}.")
+    agreed = _tally(CONTEXT_WORDS[labels.get(id_)] for id_ in {judgement.id for judgement in judgements})
+    _say(f"Model-labelled, where all judges agree: {agreed}. Their reasons are in the table `dataset_ratings`.")
+
+
+def print_trials(trials: Sequence[Trial]) -> None:
+    rows = [
+        [
+            trial.judge,
+            *("{:.3f} ({:.2f} to {:.2f})".format(*found) for found in trial.auroc.values()),
+            f"{trial.objections:.0%}",
+        ]
+        for trial in trials
+    ]
+    print_grid(["AUROC, untouched against", *trials[0].auroc, "objects to untouched"], rows, Console())
+    _say(f"On {trials[0].objects} objects, with 95% intervals.")
+    for trial in (trial for trial in trials if trial.auroc["both"].low <= 0.5):
+        _say(f"{trial.judge} does not beat chance here, so do not label with it.")
+
+
+def print_agreement(
+    verifications: Sequence[Verification], agreements: Sequence[Agreement], teacher: str | None
+) -> None:
+    print_grid(Verification._fields, verifications, Console())
+    print()
+    if agreements:
+        print_grid(Agreement._fields, agreements, Console())
+    _say(f"The teacher is {teacher}." if teacher else "No judge has rated an object whose context the person gave.")

@@ -1,0 +1,139 @@
+"""What a dataset's folder holds besides images: one JSON line for each attempt, judgement and answer."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import ClassVar, Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from overpaint.boxes import Thing
+from overpaint.errors import SetupError
+from overpaint.images import Box
+from overpaint.judges import Rating
+from overpaint.store import write_atomically
+
+RELEASE = "COinCO's release"
+Split = Literal["train", "val", "test"]
+
+
+class Record(BaseModel):
+    FILE: ClassVar[str]
+
+    format: Literal[1] = 1
+
+    @classmethod
+    def read(cls, folder: Path) -> list[Self]:
+        path = folder / cls.FILE
+        try:
+            return [cls.model_validate_json(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+        except ValidationError as error:
+            raise SetupError(f"{path} is damaged, or from a newer Overpaint ({error.errors()[0]['msg']}).") from error
+
+    @classmethod
+    def write(cls, folder: Path, records: Iterable[Self]) -> None:
+        write_atomically(folder / cls.FILE, b"".join(record.model_dump_json().encode() + b"\n" for record in records))
+
+
+class Attempt(Record):
+    """One try at replacing an object, or the reason why there was none. Those that are `kept` are the dataset."""
+
+    FILE = "attempts.jsonl"
+
+    id: str
+    status: Literal["kept", "rejected", "skipped"]
+    reason: str
+    photo: str
+    sha256: str | None = None
+    photo_index: int | None = None
+    split: Split | None = None
+    number: int | None = None
+    editor: str | None = None
+    prompt: str | None = None
+    seed: int | None = None
+    object_index: int | None = None
+    original: str | None = None
+    replacement: str | None = None
+    donor: str | None = None
+    box: Box | None = None
+    """The repainted pixels."""
+    found_box: Box | None = None
+    confidence: float | None = None
+    original_box: Box | None = None
+    others: list[Thing] | None = None
+    """The objects that the edit left in sight, where they are known."""
+    width: int | None = None
+    height: int | None = None
+    patch_path: str | None = None
+    """The box's new pixels. Like the other paths, it is relative to the dataset's folder unless it lies outside."""
+    image_path: str | None = None
+    twin_path: str | None = None
+    mask_path: str | None = None
+
+
+class Judgement(Record):
+    """Made by a model, never by a person."""
+
+    FILE = "judgements.jsonl"
+
+    id: str
+    judge: str
+    ratings: dict[str, Rating]
+    """By criterion. A judge that gave only a final decision has the one criterion `any`."""
+
+    @property
+    def out_of_context(self) -> bool | None:
+        """One violation suffices. None if the answers that could be read do not settle it."""
+        violations = {rating.violated for rating in self.ratings.values()}
+        return True if True in violations else False if violations == {False} else None
+
+    @property
+    def oddness(self) -> float | None:
+        return max((rating.oddness for rating in self.ratings.values() if rating.oddness is not None), default=None)
+
+
+class Answer(Record):
+    """What a person said of an attempt."""
+
+    FILE = "answers.jsonl"
+
+    id: str
+    success: bool | None = None
+    out_of_context: bool | None = None
+
+    def joined(self, other: "Answer") -> "Answer":
+        """A blank never erases an answer, and neither does another person's."""
+        own, added = (answer.model_dump(exclude_none=True) for answer in (self, other))
+        if own | added != added | own:
+            raise SetupError(
+                f"{self.id} is answered twice, and differently. Drop one answer, from the new file or from {self.FILE}."
+            )
+        return Answer(**own | added)
+
+
+def read_attempts(folder: Path) -> list[Attempt]:
+    if not (folder / Attempt.FILE).exists():
+        raise SetupError(f"{folder} holds no dataset. Name the --out of `overpaint dataset build` or `import`.")
+    return Attempt.read(folder)
+
+
+def read_kept(folder: Path) -> list[Attempt]:
+    if not (kept := [attempt for attempt in read_attempts(folder) if attempt.status == "kept"]):
+        raise SetupError(f"the dataset in {folder} has no verified image. {Attempt.FILE} there gives the reasons.")
+    return kept
+
+
+def consensus(judgements: Iterable[Judgement]) -> dict[str, bool]:
+    """By id, whether the object is out of context; only where every judge says the same.
+
+    An imported label is itself a consensus of large models, so it stands and takes no part in the vote.
+    """
+    votes, judges, released = defaultdict(list), set(), {}
+    for judgement in judgements:
+        if judgement.judge != RELEASE:
+            votes[judgement.id].append(judgement.out_of_context)
+            judges.add(judgement.judge)
+        elif judgement.out_of_context is not None:
+            released[judgement.id] = judgement.out_of_context
+    agreed = {id_: cast for id_, cast in votes.items() if len(cast) == len(judges) and set(cast) in ({True}, {False})}
+    return {id_: True in cast for id_, cast in agreed.items()} | released

@@ -1,0 +1,100 @@
+"""`URL#MODEL`: a vision-language model behind an OpenAI-compatible server, such as vLLM. Images are sent to it."""
+
+import base64
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from overpaint.boxes import outlined
+from overpaint.errors import BadImage, SetupError
+from overpaint.images import encode
+from overpaint.judges import INTRODUCTION, QUESTIONS, Case, Rating, Ratings
+from overpaint.settings import Settings
+
+# Not OPENAI_API_KEY, which would then go to whatever server is named.
+KEY_VARIABLE = "OVERPAINT_JUDGE_KEY"
+_SIDE = 1024  # px
+_MOST_TOKENS = 2000
+_PROMPT = "\n".join(
+    [
+        f"{INTRODUCTION} Judge whether it belongs in the scene, on three criteria:",
+        *(f"{criterion}: {question}" for criterion, question in QUESTIONS.items()),
+        "For each criterion write one line: its name and a colon, your analysis, and last `Verdict: plausible` or "
+        "`Verdict: implausible`.",
+    ]
+)
+_HEADING = re.compile(r"^[\W\d]*(location|size|co-?\s?occurrence)[*_ ]*(?::|$)", re.IGNORECASE | re.MULTILINE)
+_VERDICT = re.compile(r"verdict\W*((?:im|not )?)plausible(\W+or\b)?", re.IGNORECASE)
+
+
+def describe(name: str, settings: Settings) -> dict[str, object]:
+    return {"judge": name, "version": 1, "prompt": _PROMPT, "tokens": _MOST_TOKENS}
+
+
+def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings | BadImage]:
+    chosen = settings.judges
+    url, _, model = name.partition("#")
+    key = os.environ.get(KEY_VARIABLE, "").strip() or "none"
+    # The client would add what the environment holds for OpenAI's own servers.
+    custom = (line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    headers: dict[str, Any] = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.omit)
+    client = openai.OpenAI(
+        base_url=url,
+        api_key=key,
+        timeout=chosen.timeout,
+        max_retries=chosen.retries,
+        default_headers=headers | {"Authorization": f"Bearer {key}"},
+        # Through a proxy, images that are meant for this machine would leave it.
+        http_client=openai.DefaultHttpxClient(
+            trust_env=urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
+        ),
+    )
+    with client, ThreadPoolExecutor(chosen.concurrency) as pool:
+        return list(pool.map(partial(_ask, client, model), cases))
+
+
+def _ask(client: openai.OpenAI, model: str, case: Case) -> Ratings | BadImage:
+    """Nothing that the server says of a failure is passed on, since some servers repeat the key in it."""
+    jpeg = encode(outlined(case.picture, case.thing.box, _SIDE), "JPEG", quality=92, comment="")
+    picture = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}}
+    message = {"role": "user", "content": [picture, {"type": "text", "text": _PROMPT.format(name=case.thing.name)}]}
+    try:
+        reply = client.chat.completions.create(model=model, messages=[message], temperature=0, max_tokens=_MOST_TOKENS)  # type: ignore[list-item]
+        return parse(reply.choices[0].message.content or "")
+    except (openai.AuthenticationError, openai.PermissionDeniedError):
+        raise SetupError(f"{client.base_url} refused the key. Set {KEY_VARIABLE} to one that it accepts.") from None
+    except openai.NotFoundError:
+        raise SetupError(
+            f"{client.base_url} does not serve {model}. Name a judge as http://HOST:PORT/v1#MODEL."
+        ) from None
+    except openai.APITimeoutError:
+        return BadImage("the server did not answer in time")
+    except openai.APIConnectionError:
+        raise SetupError(
+            f"cannot reach {client.base_url}. Start the server and run this again; it will resume."
+        ) from None
+    except openai.APIStatusError as error:
+        return BadImage(f"the server answered with the status {error.status_code}")
+    except (AttributeError, IndexError, TypeError, ValueError):
+        return BadImage("the server's answer is no chat completion")
+
+
+def parse(answer: str) -> Ratings:
+    """A criterion that has no verdict, or conflicting ones, is unparsable. Its reasoning is the whole answer."""
+    _, *pieces = _HEADING.split(answer)
+    ratings = {}
+    for criterion in QUESTIONS:
+        parts = [
+            text for heading, text in zip(pieces[::2], pieces[1::2], strict=True) if heading[0].lower() == criterion[0]
+        ]
+        verdicts = {None if choice else bool(no) for text in parts for no, choice in _VERDICT.findall(text)}
+        violated = verdicts.pop() if len(verdicts) == 1 else None
+        reasoning = answer if violated is None else " ".join(parts).strip(" *\n")
+        ratings[criterion] = Rating(violated, None if violated is None else float(violated), reasoning)
+    return ratings

@@ -1,0 +1,188 @@
+import base64
+import io
+import json
+import random
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from safetensors.torch import save_file
+from skimage import data
+
+from overpaint.boxes import Thing
+from overpaint.context import fitting
+from overpaint.dataset.records import Judgement, consensus
+from overpaint.errors import BadImage, SetupError
+from overpaint.judges import QUESTIONS, Case, Rating, find_judge, server
+from overpaint.settings import Settings
+
+BLANK = Image.new("RGB", (640, 480))
+KEY = "sk-not-to-be-seen"
+ANSWER = "Location: a table. Verdict: plausible\nSize: huge. Verdict: implausible\nCo-occurrence: Verdict: plausible"
+
+
+def rate(name, cases, **options):
+    return find_judge(name).rate(name, cases, Settings(judges=options))
+
+
+def violated(ratings):
+    return [criterion for criterion in QUESTIONS if ratings[criterion].violated]
+
+
+def test_the_statistical_judge_names_the_criterion_that_is_violated():
+    desk = [
+        Thing("laptop", (200, 180, 400, 330)),
+        Thing("keyboard", (210, 340, 390, 385)),
+        Thing("tv", (400, 90, 600, 260)),
+    ]
+    things = [
+        Thing("mouse", (420, 345, 460, 375)),
+        Thing("zebra", (420, 300, 520, 380)),
+        Thing("mouse", (20, 20, 620, 470)),
+        Thing("mouse", (60, 5, 100, 35)),
+    ]
+    usual, zebra, huge, aloft = rate("statistical", [Case(BLANK, thing, desk) for thing in things])
+    assert violated(usual) == []
+    assert "co-occurrence" in violated(zebra) and "keyboard, laptop, tv" in zebra["co-occurrence"].reasoning
+    assert "size" in violated(huge) and "co-occurrence" not in violated(huge)
+    assert violated(aloft) == ["location"]
+
+
+def test_a_judge_learns_from_the_boxes_that_it_is_given(tmp_path):
+    """In these photos zebras stand at desks, and mice beside trains."""
+    draw = random.Random(0)
+    pairs = [(22, 63) if n % 3 else (64, 6) for n in range(300)]
+    lines = [
+        f"{n}.jpg " + " ".join(f"{draw.randrange(99)},9,{draw.randrange(200, 300)},99,{c}" for c in pair)
+        for n, pair in enumerate(pairs)
+    ]
+    (tmp_path / "boxes.txt").write_text("\n".join(lines))
+    save_file(
+        fitting.fit(fitting.read_layouts(tmp_path / "boxes.txt"), 60, lambda _: None).state_dict(), tmp_path / "own"
+    )
+    cases = [
+        Case(BLANK, Thing(name, (50, 9, 250, 99)), [Thing("laptop", (50, 9, 250, 99))]) for name in ("zebra", "mouse")
+    ]
+    zebra, mouse = rate(f"statistical:{tmp_path / 'own'}", cases)
+    assert [ratings["co-occurrence"].violated for ratings in (zebra, mouse)] == [False, True]
+
+
+def test_smolvlm_decides_by_its_first_token_and_gives_a_reason():
+    case = Case(Image.fromarray(data.coffee()), Thing("cup", (170, 15, 410, 300)), [])
+    (ratings,) = rate("HuggingFaceTB/SmolVLM-256M-Instruct", [case], tokens=6)
+    assert list(ratings) == list(QUESTIONS)
+    for rating in ratings.values():
+        assert rating.violated == (rating.oddness > 0.5) == rating.reasoning.startswith("No, because")
+        assert len(rating.reasoning.split()) > 2
+
+
+@given(st.lists(st.lists(st.sampled_from([True, False, None]), min_size=3, max_size=3), min_size=1, max_size=3))
+def test_one_violation_suffices_and_a_label_needs_every_judge(votes):
+    judgements = [
+        Judgement(id="a", judge=str(n), ratings={c: Rating(v, None, "") for c, v in zip(QUESTIONS, own, strict=True)})
+        for n, own in enumerate(votes)
+    ]
+    expected = (
+        {"a": True}
+        if all(True in own for own in votes)
+        else {"a": False}
+        if all(own == [False] * 3 for own in votes)
+        else {}
+    )
+    assert consensus(judgements) == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (ANSWER, [False, True, False]),
+        (
+            "1. **Location:** odd.\n**Verdict:** Implausible\n\n"
+            "### Size\nOK. Verdict: plausible.\n- Cooccurrence: Verdict: not plausible",
+            [True, False, True],
+        ),
+        ("Location: it seems plausible.\nSize: Verdict: plausible or Verdict: implausible", [None] * 3),
+        ("Size: Verdict: plausible\nSize: Verdict: implausible", [None] * 3),
+        ("I cannot help with that.", [None] * 3),
+    ],
+)
+def test_a_servers_answer_is_read_and_never_guessed(answer, expected):
+    ratings = server.parse(answer)
+    assert [rating.violated for rating in ratings.values()] == expected
+    assert all(rating.reasoning == answer for rating in ratings.values() if rating.violated is None)
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """A chat server on loopback. `reply` takes a request's number, and gives a status and how long to take."""
+    monkeypatch.setenv(server.KEY_VARIABLE, KEY)
+    monkeypatch.setenv("OPENAI_ORG_ID", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer private\nX-Team: private")
+    requests, busy, running = [], [], []
+
+    def start(reply):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                busy.append(self)
+                requests.append(
+                    (self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))), len(busy))
+                )
+                status, seconds = reply(len(requests))
+                time.sleep(seconds)
+                busy.pop()
+                body = {"choices": [{"message": {"content": ANSWER}}]} if status == 200 else {"error": f"bad key {KEY}"}
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Retry-After-Ms", "1")
+                self.end_headers()
+                self.wfile.write(json.dumps(body).encode())
+
+        running.append(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=running[-1].serve_forever, args=[0.01], daemon=True).start()
+        return f"http://127.0.0.1:{running[-1].server_port}/v1#some/model", requests
+
+    yield start
+    for instance in running:
+        instance.shutdown()
+        instance.server_close()
+
+
+CASE = Case(BLANK, Thing("horse", (100, 100, 300, 300)), [])
+
+
+def test_a_server_is_asked_a_few_at_a_time_and_again_after_a_failure(serve):
+    name, requests = serve(lambda number: (503 if number == 1 else 200, 0.1))
+    assert [violated(ratings) for ratings in rate(name, [CASE] * 6, concurrency=2)] == [["size"]] * 6
+    assert (len(requests), max(at_once for *_, at_once in requests)) == (7, 2)
+    headers, body, _ = requests[0]
+    assert (headers["Authorization"], headers["OpenAI-Organization"], body["model"]) == (
+        f"Bearer {KEY}",
+        None,
+        "some/model",
+    )
+    assert "private" not in str(headers)
+    picture, text = body["messages"][0]["content"]
+    shown = Image.open(io.BytesIO(base64.b64decode(picture["image_url"]["url"].partition(",")[2])))
+    assert "horse" in text["text"] and shown.getpixel((98, 200))[0] > 150 > shown.getpixel((200, 200))[0]
+
+
+@pytest.mark.parametrize(("reply", "cause"), [((500, 0), "status 500"), ((200, 0.5), "in time")])
+def test_a_failed_request_costs_only_its_own_image(reply, cause, serve):
+    name, _ = serve(lambda number: reply if number == 1 else (200, 0))
+    failed, fine = rate(name, [CASE] * 2, concurrency=1, retries=0, timeout=0.3)
+    assert isinstance(failed, BadImage) and cause in failed.reason and KEY not in failed.reason
+    assert violated(fine) == ["size"]
+
+
+def test_a_key_is_neither_shown_nor_let_into_the_settings(serve):
+    name, _ = serve(lambda _: (401, 0))
+    with pytest.raises(SetupError, match="refused the key") as refused:
+        rate(name, [CASE])
+    assert KEY not in f"{refused.value} {refused.value.__cause__} {find_judge(name).describe(name, Settings())}"
+    with pytest.raises(SetupError, match=server.KEY_VARIABLE) as refused:
+        Settings().changed({"judges.names": name.replace("//", f"//me:{KEY}@")})
+    assert KEY not in str(refused.value)
