@@ -17,6 +17,7 @@ stages:
     deps:
       - pipeline/data
       - flows/dataset.py
+      - flows/objects.py
       - tasks/dataset.py
       - src/overpaint/dataset
       - src/overpaint/editors
@@ -47,6 +48,29 @@ stages:
       - pipeline/dataset/README.md
       - pipeline/dataset/contact-sheet.png
       - pipeline/dataset/scores.db
+
+  students:
+    cmd: overpaint stage students
+    deps:
+      - pipeline/dataset/attempts.jsonl
+      - pipeline/dataset/judgements.jsonl
+      - flows/students.py
+      - src/overpaint/context
+      - src/overpaint/engine/vlm.py
+      - src/overpaint/judges
+    params: [students, evaluation.splits, pipeline.small.splits, pipeline.small.steps]
+    outs: [pipeline/dataset/students, pipeline/dataset/students.json]
+
+  predict:
+    cmd: overpaint stage predict
+    deps:
+      - pipeline/dataset/attempts.jsonl
+      - flows/predict.py
+      - tasks/context.py
+      - src/overpaint/context
+      - src/overpaint/shipped/context.safetensors
+    params: [context_model, dataset.finder, edits.autoencoder, evaluation.splits, pipeline.small.splits]
+    outs: [pipeline/dataset/predictions.json]
 
   edit:
     cmd: overpaint stage edit
@@ -132,20 +156,48 @@ stages:
     params: [bench.imported, bench.resamples]
     outs: [pipeline/bench]
 
+  locate:
+    cmd: overpaint stage locate
+    deps:
+      - pipeline/dataset/attempts.jsonl
+      - pipeline/dataset/judgements.jsonl
+      - pipeline/trace.safetensors
+      - flows/locate.py
+      - src/overpaint/context
+      - src/overpaint/detectors
+      - src/overpaint/engine
+      - src/overpaint/locating
+      - src/overpaint/shipped/context.safetensors
+    params: [detector, context_model, dataset.finder, evaluation, pipeline.small.detector, pipeline.small.splits]
+    outs: [pipeline/locate]
+
   database:
     cmd: overpaint stage database
-    deps: [pipeline/data, pipeline/trace.safetensors, pipeline/calibration.json, pipeline/scores.json, db]
-    params: [fpr, bench.imported, bench.resamples, pipeline.small.fpr]
+    deps:
+      - pipeline/data
+      - pipeline/dataset/judgements.jsonl
+      - pipeline/trace.safetensors
+      - pipeline/calibration.json
+      - pipeline/scores.json
+      - pipeline/locate
+      - db
+    params: [fpr, context, context_model, dataset.finder, bench.imported, bench.resamples, pipeline.small.fpr]
     outs:
       - pipeline/scores.db
       - pipeline/store/scores:
           persist: true  # or another false-alarm rate would cost a whole scan
 
-metrics: [pipeline/bench/metrics.json]
+metrics:
+  - pipeline/bench/metrics.json
+  - pipeline/locate/metrics.json
+  - pipeline/dataset/students.json
+  - pipeline/dataset/predictions.json
 
 plots:
   - pipeline/bench/distributions.png
   - pipeline/bench/robustness.png
+  - pipeline/locate/enhancement.png
+  - pipeline/locate/examples.png
   - AP after JPEG:
       x: {pipeline/bench/jpeg.csv: quality}
       y: {pipeline/bench/jpeg.csv: [regap, aeroblade, rigid]}

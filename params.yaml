@@ -4,6 +4,8 @@ out: overpaint-out
 detector: auto          # auto, trace, turn, regap, aeroblade, hfi, rdd, rigid or hf:MODEL
 fpr: 0.01               # the share of real photos that may be flagged
 calibration:            # a calibration file; blank finds the one that matches
+context: false          # whether a scan also looks for objects that do not belong
+context_model:          # a file from `overpaint dataset learn`; blank takes the shipped one
 device: auto            # auto, cpu, cuda or mps
 precision: auto         # auto, float32 or bfloat16
 shard_size: 32          # images in one Prefect task
@@ -88,6 +90,19 @@ judges:
   timeout: 120          # s
   retries: 3
 
+students:
+  model: HuggingFaceTB/SmolVLM-256M-Instruct  # the paper's is Qwen/Qwen2.5-VL-3B-Instruct
+  teacher:              # a judge; blank takes the only one, or the one that agrees best with a person
+  steps: 80             # of four images, for each criterion
+  rank: 8
+  rate: 0.001
+  seed: 0
+
+evaluation:             # for distil, predict and locate
+  splits: [test]
+  maps: []              # folders of other tools' maps
+  gammas: [1.2, 1.5, 2, 3, 5, 10]             # of the context enhancement; [] leaves it out
+
 pipeline:               # for `dvc repro` alone
   data: data/embedded.yaml                    # or a dataset that `overpaint bench` reads, or a folder of photos
   annotations:          # COCO instances of the photos in data; blank has the finder look for objects
@@ -101,6 +116,8 @@ pipeline:               # for `dvc repro` alone
     autoencoders: [stabilityai/sdxl-vae]
     jpeg_qualities: [90, 60]
     crop_percentages: [70]
+    splits: [train]     # five photos leave nothing to hold out
+    steps: 2            # students.steps
     train:
       autoencoders: [stabilityai/sd-vae-ft-mse]
       rounds: 1

@@ -216,3 +216,49 @@ class DatasetAnswer(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     success: Mapped[bool | None]
     out_of_context: Mapped[bool | None]
+
+
+class SceneObject(Base):
+    """An object that the latest `scan --context` found in a content."""
+
+    __tablename__ = "objects"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    scan_id: Mapped[int] = mapped_column(ForeignKey(Scan.id))
+    name: Mapped[str]
+    box: Mapped[list[int]] = mapped_column(JSON)
+    confidence: Mapped[float]
+    marked: Mapped[bool]
+    oddness: Mapped[float]
+    location: Mapped[float]
+    size: Mapped[float]
+    co_occurrence: Mapped[float]
+    reason: Mapped[str]
+
+
+class Localization(Base):
+    __tablename__ = "localizations"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    finished_at: Mapped[datetime]
+    dataset: Mapped[str]
+    fingerprint: Mapped[str] = mapped_column(ForeignKey(Configuration.fingerprint))
+    settings: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
+class PixelMetric(Base):
+    __tablename__ = "pixel_metrics"
+
+    localization_id: Mapped[int] = mapped_column(ForeignKey(Localization.id), primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True)
+    method: Mapped[str] = mapped_column(primary_key=True)
+    setting: Mapped[str] = mapped_column(primary_key=True)
+    gamma: Mapped[float] = mapped_column(primary_key=True)
+    sha256: Mapped[str | None]
+    accuracy: Mapped[float | None]
+    f1: Mapped[float | None]
+    auroc: Mapped[float | None]
+    ap: Mapped[float | None]
+    marked: Mapped[float | None]
+    problem: Mapped[str | None]

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from sqlalchemy import Connection, select, text, update
+from sqlalchemy import Connection, delete, select, text, update
 from sqlalchemy.dialects.sqlite import insert
 
 from overpaint.calibration import Calibration
+from overpaint.context.objects import RatedObject
 from overpaint.db import models
 from overpaint.db.connection import CHUNK, insert_rows, writing
 from overpaint.db.models import File, Finding, Label, Scan
@@ -87,6 +88,20 @@ def record(db: Connection, scan_id: int, entries: Sequence[tuple[Source, Mapping
                     labels.append({"sha256": source.sha256, "label": source.label})
             insert_rows(db, File, files)
             insert_rows(db, Label, labels)
+
+
+def record_objects(db: Connection, scan_id: int, found: Mapping[str, Sequence[RatedObject]]) -> None:
+    """By content, in the place of what an earlier scan found there."""
+    rows = (
+        {"sha256": sha256, "number": number, "scan_id": scan_id, **one.thing._asdict()}
+        | {"marked": one.marked, "oddness": one.oddness, "reason": one.reason}
+        | {criterion.replace("-", "_"): rating.oddness for criterion, rating in one.ratings.items()}
+        for sha256, objects in found.items()
+        for number, one in enumerate(objects)
+    )
+    with writing(db):
+        db.execute(delete(models.SceneObject).where(models.SceneObject.sha256.in_(found)))
+        insert_rows(db, models.SceneObject, rows)
 
 
 def results(db: Connection, paths: Container[str], scan_id: int) -> Iterator[dict[str, Any]]:

@@ -8,7 +8,6 @@ from prefect import flow
 from prefect.utilities.annotations import quote
 
 from overpaint import scoring
-from overpaint.boxes import Thing
 from overpaint.copies import first_copies
 from overpaint.dataset import exchange, files, inpainting, planning
 from overpaint.dataset.annotations import Instance, Scene, read_annotations
@@ -17,26 +16,24 @@ from overpaint.dataset.planning import Job, Photo
 from overpaint.dataset.records import Answer, Attempt, Judgement, consensus, read_attempts, read_kept
 from overpaint.db.connection import open_database
 from overpaint.db.datasets import record_dataset
-from overpaint.editors import EDITORS, FOLDER_PREFIX
-from overpaint.errors import SetupError
-from overpaint.finders import find_finder
-from overpaint.flows.shards import RUNNER, fill, fill_shelf, settle
+from overpaint.editors import require_drawing
+from overpaint.errors import BadImage, SetupError
+from overpaint.finders import SURE
+from overpaint.flows.objects import find_objects
+from overpaint.flows.shards import RUNNER, fill, fill_shelf
 from overpaint.inputs import Source, identify_all, path_text
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint, require_empty
-from overpaint.tasks.dataset import find_shard, inpaint_shard, write_shard
+from overpaint.tasks.dataset import inpaint_shard, write_shard
 
 Plan = tuple[dict[str, Job], list[Attempt], Path | None]
 """The jobs by their keys, the rows of what is skipped, and the manifest."""
-
-_SURE_OBJECT = 0.85  # the finder's confidence from which an object in a plain photo counts as annotated
 
 
 @flow(name="overpaint-dataset-build", task_runner=RUNNER)
 def build(images: Path, annotations: Path | None, settings: Settings) -> Path | None:
     """Returns the manifest whose roles gave the splits, if one did."""
-    if settings.dataset.editor.startswith(FOLDER_PREFIX) or settings.dataset.editor in EDITORS.keys() - {"splice"}:
-        raise SetupError(f"{settings.dataset.editor} cannot draw an object. Name splice or a diffusers pipeline.")
+    require_drawing(settings.dataset.editor)
     shelf = Store.under(settings.out).shelf("attempts", [scoring.VERSION, inpainting.describe(settings)])
     jobs, attempts, manifest = _plan(images, annotations, settings)
     sources = {key: job.photo.source for key, job in jobs.items()}
@@ -98,21 +95,18 @@ def _plan(images: Path, annotations: Path | None, settings: Settings) -> Plan:
 
 
 def _detected(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[Source, Scene | str]]:
-    name = settings.dataset.finder
-    shelf = Store.under(settings.out).shelf("objects", [scoring.VERSION, find_finder(name).describe(name)])
-    settled = list(settle(find_shard, shelf, ".json", sources, settings, "Finding objects"))
+    settled = list(find_objects(sources, settings))
     # Largest first, so that of a photo's copies the one that is kept is the closest to the original.
-    readable = {file: source for source, file in settled if isinstance(file, Path)}
+    readable = {found.thumbnail: source for source, found in settled if not isinstance(found, BadImage)}
     ordered = sorted(readable, key=lambda file: (-readable[file].path.stat().st_size, file))
-    originals = {ordered[n] for n in first_copies([file.with_suffix(".grey").read_bytes() for file in ordered])}
-    for index, (source, file) in enumerate(settled):
-        if not isinstance(file, Path) or file not in originals:
-            yield source, "it is another photo, saved again or resized" if isinstance(file, Path) else file.reason
-            continue
-        found = json.loads(file.read_bytes())
-        things = (Thing(label, tuple(box)) for label, box, confidence in found["things"] if confidence >= _SURE_OBJECT)
-        instances = [Instance(number, thing.name, thing.box) for number, thing in enumerate(things)]
-        yield source, Scene(index, source.path.name, tuple(found["size"]), instances)
+    originals = {ordered[n] for n in first_copies([file.read_bytes() for file in ordered])}
+    for index, (source, found) in enumerate(settled):
+        if isinstance(found, BadImage) or found.thumbnail not in originals:
+            yield source, found.reason if isinstance(found, BadImage) else "it is another photo, saved again or resized"
+        else:
+            sure = (thing for thing in found.things if thing.confidence >= SURE)
+            instances = [Instance(number, thing.name, thing.box) for number, thing in enumerate(sure)]
+            yield source, Scene(index, source.path.name, found.size, instances)
 
 
 def _skipped(source: Source, reason: str) -> Attempt:
@@ -151,8 +145,12 @@ def publish(folder: Path) -> None:
     """Brings the card, the contact sheet and the database in line with the dataset's records."""
     attempts, judgements = read_attempts(folder), Judgement.read(folder)
     files.write_overview(attempts, judgements, folder, folder)
-    with open_database(folder) as db:
-        record_dataset(db, attempts, judgements, Answer.read(folder))
+    record(folder, folder)
+
+
+def record(folder: Path, out: Path) -> None:
+    with open_database(out) as db:
+        record_dataset(db, read_attempts(folder), Judgement.read(folder), Answer.read(folder))
 
 
 def require_own_folder(folder: Path) -> None:

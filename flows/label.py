@@ -33,7 +33,7 @@ def label(settings: Settings) -> None:
     for name in names:  # so that a wrong name stops the run before the first judge has worked for hours
         find_judge(name).describe(name, settings)
     released = [judgement for judgement in Judgement.read(settings.out) if judgement.judge == RELEASE]
-    judgements = released + [judgement for name in names for judgement in _judge(name, kept, SWAPPED, settings)]
+    judgements = released + [judgement for name in names for judgement in judged(name, kept, SWAPPED, settings)]
     Judgement.write(settings.out, judgements)
 
 
@@ -44,22 +44,22 @@ def trial(limit: int | None, settings: Settings) -> list[Trial]:
         raise SetupError(f"the dataset in {settings.out} has no untouched twins. Try the judges on one that was built.")
     trials = []
     for name in dict.fromkeys(settings.judges.names):
-        judged = {version: _judge(name, kept, version, settings) for version in (UNTOUCHED, SWAPPED, RESCALED)}
+        versions = {version: judged(name, kept, version, settings) for version in (UNTOUCHED, SWAPPED, RESCALED)}
         # An answer that cannot be read is no evidence either way.
         groups = {
             v: Group(v, np.array([0.5 if j.oddness is None else j.oddness for j in found]))
-            for v, found in judged.items()
+            for v, found in versions.items()
         }
         pairs = {version: (groups[UNTOUCHED], groups[version]) for version in (SWAPPED, RESCALED)}
         estimates = estimate(pairs, Group("", np.empty(0)), settings.bench.resamples)
-        objections = sum(bool(judgement.out_of_context) for judgement in judged[UNTOUCHED]) / len(kept)
+        objections = sum(bool(judgement.out_of_context) for judgement in versions[UNTOUCHED]) / len(kept)
         trials.append(
             Trial(name, len(kept), {key or "both": found["auroc"] for key, found in estimates.items()}, objections)
         )
     return trials
 
 
-def _judge(name: str, attempts: Sequence[Attempt], version: str, settings: Settings) -> list[Judgement]:
+def judged(name: str, attempts: Sequence[Attempt], version: str, settings: Settings) -> list[Judgement]:
     shelf = Store.under(settings.out).shelf("ratings", [find_judge(name).describe(name, settings), version])
     shown = {"id", "image_path", "replacement", "box", "others"}
     by_key = {fingerprint(attempt.model_dump(include=shown)): attempt for attempt in attempts}
@@ -68,7 +68,7 @@ def _judge(name: str, attempts: Sequence[Attempt], version: str, settings: Setti
     stored = fill_shelf(
         judge_shard,
         shelf,
-        _sources(by_key),
+        as_sources(by_key),
         lambda key: shelf.path(key, ".json").exists(),
         settings,
         "Judging",
@@ -112,7 +112,7 @@ def agreement(
     passed = {"as built": {key: attempt.status == "kept" for key, attempt in answered.items()}}
     for name in finders:
         shelf = Store.under(folder).shelf("verifications", find_finder(name).describe(name))
-        found = ensure(verify_shard, shelf, ".json", _sources(answered), settings, "Verifying", (name, answered))
+        found = ensure(verify_shard, shelf, ".json", as_sources(answered), settings, "Verifying", (name, answered))
         passed[name] = {key: json.loads(path.read_bytes()) >= chosen.confidence for key, path in found.items()}
     verifications = [review.verification(name, said, answers.values()) for name, said in passed.items()]
 
@@ -123,5 +123,5 @@ def agreement(
     return verifications, agreements, teacher
 
 
-def _sources(attempts: dict[str, Attempt]) -> dict[str, Source]:
+def as_sources(attempts: dict[str, Attempt]) -> dict[str, Source]:
     return {key: Source(Path(attempt.photo)) for key, attempt in attempts.items()}

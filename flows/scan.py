@@ -2,16 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 from prefect import flow
+from sqlalchemy import Connection
 
 from overpaint.calibration import find_calibration
+from overpaint.context.objects import rate_objects
 from overpaint.db import scans
-from overpaint.db.connection import open_database, writing
+from overpaint.db.connection import CHUNK, open_database, writing
 from overpaint.errors import BadImage
+from overpaint.finders import find_finder
+from overpaint.flows.objects import Found, find_objects
 from overpaint.flows.shards import RUNNER, fill_shelf
 from overpaint.inputs import Source, discover, identify_all, path_text
+from overpaint.judges import statistical
 from overpaint.records import MAPS, load_outcome, outcome_shelf
 from overpaint.scoring import Outcome, configuration
 from overpaint.settings import Settings
@@ -31,6 +37,9 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
     inputs = discover(paths)
     described = configuration(settings)
     calibration, calibration_file = find_calibration(settings, described) or (None, None)
+    if settings.context:  # a wrong name should stop the scan now, not after it
+        statistical.load(settings.context_model)
+        find_finder(settings.dataset.finder).describe(settings.dataset.finder)
     shelf = outcome_shelf(Store.under(settings.out), described)
 
     def columns(outcome: Outcome | BadImage, maps: Mapping[str, Path]) -> dict[str, object]:
@@ -61,8 +70,23 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
             findings = {key: columns(*stored[key]) for key in keys}
             scans.record(db, scan_id, [(source, findings[key]) for key in keys for source in copies[key]])
             scored += len(keys) - len(problems) if shard else 0
+        odd = _rate_context(db, scan_id, list(contents.values()), settings) if settings.context else None
         scans.finish_scan(db, scan_id)
     scanned = {path_text(source.path) for source in sources}
     return ScanReceipt(
-        scan_id, scanned, scored, inputs.skipped, calibration_file, calibration.photos if calibration else 0
+        scan_id, scanned, scored, inputs.skipped, calibration_file, calibration.photos if calibration else 0, odd
     )
+
+
+def _rate_context(db: Connection, scan_id: int, sources: list[Source], settings: Settings) -> list[tuple[Path, str]]:
+    """After every verdict is recorded, so that context cannot enter one. Returns the marked objects."""
+    stream, odd = find_objects(sources, settings), []
+    while chunk := list(islice(stream, CHUNK)):
+        rated = {
+            source: rate_objects(found.things, found.size, settings)
+            for source, found in chunk
+            if isinstance(found, Found)
+        }
+        scans.record_objects(db, scan_id, {source.sha256 or "": objects for source, objects in rated.items()})
+        odd += [(source.path, one.reason.partition(";")[0]) for source in rated for one in rated[source] if one.marked]
+    return odd

@@ -4,6 +4,8 @@ The store in that folder outlives the stages. DVC deletes a stage's outputs befo
 gives back all that the change did not touch.
 """
 
+import json
+import shutil
 from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
@@ -11,7 +13,7 @@ from pathlib import Path
 from overpaint.bench.evaluation import evaluate
 from overpaint.bench.scores import Scores
 from overpaint.errors import SetupError
-from overpaint.flows import bench
+from overpaint.flows import bench, dataset, locate
 from overpaint.flows.ingest import PHOTOS, ingest
 from overpaint.settings import Settings
 from overpaint.store import Store, write_atomically
@@ -40,19 +42,31 @@ def _calibrate(settings: Settings) -> None:
 
 
 def _dataset(settings: Settings) -> None:
-    from overpaint.flows.dataset import build
-
-    Store.under(DATASET, ours=True)
-    build(MANIFEST.with_name(PHOTOS), settings.pipeline.annotations, settings.changed({"out": DATASET}))
+    dataset.build(MANIFEST.with_name(PHOTOS), settings.pipeline.annotations, _in_dataset(settings))
 
 
 def _label(settings: Settings) -> None:
-    from overpaint.flows.dataset import publish
     from overpaint.flows.label import label
 
+    label(_in_dataset(settings))
+    dataset.publish(DATASET)
+
+
+def _students(settings: Settings) -> None:
+    from overpaint.flows.students import distil
+
+    distil(_in_dataset(settings))
+
+
+def _predict(settings: Settings) -> None:
+    from overpaint.flows.predict import predict
+
+    predict(_in_dataset(settings))
+
+
+def _in_dataset(settings: Settings) -> Settings:
     Store.under(DATASET, ours=True)
-    label(settings.changed({"out": DATASET}))
-    publish(DATASET)
+    return settings.changed({"out": DATASET})
 
 
 def _database(settings: Settings) -> None:
@@ -60,6 +74,15 @@ def _database(settings: Settings) -> None:
 
     scan([MANIFEST], settings)
     bench.record(_scores(), evaluate(_scores(), settings.bench), settings)
+    dataset.record(DATASET, FOLDER)
+    locate.record(DATASET, settings)
+
+
+def _locate(settings: Settings) -> None:
+    """With a store of its own, since that of the scan is the output of another stage."""
+    work = FOLDER / "locating"
+    locate.locate(DATASET, settings.changed({"out": work}))
+    shutil.copytree(work / locate.REPORT, FOLDER / locate.REPORT, dirs_exist_ok=True)
 
 
 def _scores() -> Scores:
@@ -70,6 +93,8 @@ STAGES: dict[str, Callable[[Settings], object]] = {
     "ingest": lambda settings: ingest(MANIFEST, settings),
     "dataset": _dataset,
     "label": _label,
+    "students": _students,
+    "predict": _predict,
     "edit": _edit,
     "train": _train,
     "calibrate": _calibrate,
@@ -77,7 +102,15 @@ STAGES: dict[str, Callable[[Settings], object]] = {
         SCORES, bench.score_dataset(MANIFEST, settings).model_dump_json().encode()
     ),
     "evaluate": lambda settings: bench.report(_scores(), settings),
+    "locate": _locate,
     "database": _database,
+}
+
+
+_METRICS = {
+    "students": DATASET / "students.json",
+    "predict": DATASET / "predictions.json",
+    "locate": FOLDER / locate.REPORT / "metrics.json",
 }
 
 
@@ -97,3 +130,6 @@ def run_stage(name: str, settings: Settings) -> None:
         settings = _small(settings)
     Store.under(FOLDER, ours=True)
     STAGES[name](settings.changed({"out": FOLDER, "trace.weights": WEIGHTS, "calibration": CALIBRATION}))
+    if settings.pipeline.is_embedded and (file := _METRICS.get(name)):
+        noted = {"note": "No measure of accuracy", **json.loads(file.read_bytes())}
+        write_atomically(file, json.dumps(noted, indent=2).encode() + b"\n")

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import sqlite3
@@ -15,8 +16,10 @@ import numpy as np  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import settings as hypothesis_settings  # noqa: E402
 from PIL import Image  # noqa: E402
+from pycocotools import mask as coco_masks  # noqa: E402
 from skimage import data  # noqa: E402
 
+from overpaint.boxes import Thing  # noqa: E402
 from overpaint.settings import Settings  # noqa: E402
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -132,3 +135,56 @@ def cli(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
 
     return run
+
+
+NAMES = ["cat", "dog", "cup", "<b>=odd"]
+TRIANGLE = [30, 30, 100, 40, 50, 105]
+
+
+@pytest.fixture(scope="session")
+def coco(make_photos, tmp_path_factory):
+    """Twelve photos with one object each, outlined in each of COCO's three ways, and a crowd."""
+    root = tmp_path_factory.mktemp("coco")
+    photos = make_photos(root / "images", 12)
+    packed = coco_masks.frPyObjects([TRIANGLE], 144, 144)[0]
+    flat = np.r_[0, coco_masks.decode(packed).ravel("F")]
+    runs = np.diff(np.r_[0, np.flatnonzero(np.diff(flat)), 144 * 144]).tolist()
+    outlines = [
+        [TRIANGLE],
+        {"size": [144, 144], "counts": packed["counts"].decode()},
+        {"size": [144, 144], "counts": runs},
+    ]
+    one = {"bbox": [30, 30, 70, 75], "area": 2500, "iscrowd": 0}
+    annotations = [
+        {"id": n, "image_id": n, "category_id": n % 4, "segmentation": outlines[n % 3], **one} for n in range(12)
+    ]
+    annotations += [
+        {**annotation, "category_id": 0, "bbox": [0, 0, 90, 90], "iscrowd": 1} for annotation in annotations
+    ]
+    content = {
+        "categories": [{"id": n, "name": name} for n, name in enumerate(NAMES)],
+        "images": [{"id": n, "file_name": path.name, "width": 144, "height": 144} for n, path in enumerate(photos)],
+        "annotations": annotations,
+    }
+    (root / "instances.json").write_text(json.dumps(content))
+    roles = "".join(f"images/{path.name},real,{'train' if n < 8 else 'check'}\n" for n, path in enumerate(photos))
+    (root / "manifest.csv").write_text(f"path,label,role\n{roles}")
+    return root
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Confirms anything but a dog."""
+    from overpaint.dataset import inpainting
+
+    monkeypatch.setattr(
+        inpainting, "verify", lambda _, __, name, box, ___: Thing(name, box, 0.2 if name == "dog" else 0.9)
+    )
+
+
+@pytest.fixture
+def built(coco, quick, scripted, prefect_server):
+    from overpaint.flows.dataset import build
+
+    build(coco / "images", coco / "instances.json", quick)
+    return quick.out

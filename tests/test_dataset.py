@@ -14,14 +14,13 @@ import tiny_models
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from pycocotools import mask as coco_masks
 from pycocotools.coco import COCO
 from skimage import data
 from sklearn import metrics
 
 from overpaint import hub
 from overpaint.bench.layouts import read_layout
-from overpaint.boxes import Thing, overlap
+from overpaint.boxes import overlap
 from overpaint.classes import CLASSES
 from overpaint.dataset import inpainting, planning, review
 from overpaint.dataset.annotations import Instance, Scene
@@ -36,53 +35,6 @@ from overpaint.judges import Rating
 from overpaint.settings import DatasetSettings, Settings
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
-NAMES = ["cat", "dog", "cup", "<b>=odd"]
-TRIANGLE = [30, 30, 100, 40, 50, 105]
-
-
-@pytest.fixture(scope="module")
-def coco(make_photos, tmp_path_factory):
-    """Twelve photos with one object each, outlined in each of COCO's three ways, and a crowd."""
-    root = tmp_path_factory.mktemp("coco")
-    photos = make_photos(root / "images", 12)
-    packed = coco_masks.frPyObjects([TRIANGLE], 144, 144)[0]
-    flat = np.r_[0, coco_masks.decode(packed).ravel("F")]
-    runs = np.diff(np.r_[0, np.flatnonzero(np.diff(flat)), 144 * 144]).tolist()
-    outlines = [
-        [TRIANGLE],
-        {"size": [144, 144], "counts": packed["counts"].decode()},
-        {"size": [144, 144], "counts": runs},
-    ]
-    one = {"bbox": [30, 30, 70, 75], "area": 2500, "iscrowd": 0}
-    annotations = [
-        {"id": n, "image_id": n, "category_id": n % 4, "segmentation": outlines[n % 3], **one} for n in range(12)
-    ]
-    annotations += [
-        {**annotation, "category_id": 0, "bbox": [0, 0, 90, 90], "iscrowd": 1} for annotation in annotations
-    ]
-    content = {
-        "categories": [{"id": n, "name": name} for n, name in enumerate(NAMES)],
-        "images": [{"id": n, "file_name": path.name, "width": 144, "height": 144} for n, path in enumerate(photos)],
-        "annotations": annotations,
-    }
-    (root / "instances.json").write_text(json.dumps(content))
-    roles = "".join(f"images/{path.name},real,{'train' if n < 8 else 'check'}\n" for n, path in enumerate(photos))
-    (root / "manifest.csv").write_text(f"path,label,role\n{roles}")
-    return root
-
-
-@pytest.fixture
-def scripted(monkeypatch):
-    """Confirms anything but a dog."""
-    monkeypatch.setattr(
-        inpainting, "verify", lambda _, __, name, box, ___: Thing(name, box, 0.2 if name == "dog" else 0.9)
-    )
-
-
-@pytest.fixture
-def built(coco, quick, scripted):
-    build(coco / "images", coco / "instances.json", quick)
-    return quick.out
 
 
 def pixels(path):

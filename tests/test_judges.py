@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from safetensors.torch import save_file
 from skimage import data
 
 from overpaint.boxes import Thing
@@ -61,9 +60,7 @@ def test_a_judge_learns_from_the_boxes_that_it_is_given(tmp_path):
         for n, pair in enumerate(pairs)
     ]
     (tmp_path / "boxes.txt").write_text("\n".join(lines))
-    save_file(
-        fitting.fit(fitting.read_layouts(tmp_path / "boxes.txt"), 60, lambda _: None).state_dict(), tmp_path / "own"
-    )
+    (tmp_path / "own").write_bytes(fitting.fit(fitting.read_layouts(tmp_path / "boxes.txt"), 60, lambda _: None))
     cases = [
         Case(BLANK, Thing(name, (50, 9, 250, 99)), [Thing("laptop", (50, 9, 250, 99))]) for name in ("zebra", "mouse")
     ]

@@ -113,5 +113,7 @@ def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
     ]
     assert kept and all((clone / "pipeline" / path).is_file() for path in kept)
 
+    assert all(query(clone / "pipeline", f"SELECT * FROM {table}") for table in ("dataset_ratings", "pixel_metrics"))
+
     assert stages_run("dvc exp run -S bench.resamples=50") == ["evaluate", "database"]
     assert metrics() == first

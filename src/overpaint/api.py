@@ -9,6 +9,9 @@ from typing import Any
 from PIL import Image
 
 from overpaint.calibration import find_calibration
+from overpaint.context.objects import RatedObject, rate_objects
+from overpaint.errors import BadImage
+from overpaint.finders import find_finder
 from overpaint.inputs import Source, discover, identify
 from overpaint.scoring import Decoded, Outcome, configuration, decode, examine
 from overpaint.settings import load_settings
@@ -25,6 +28,8 @@ class Result(Finding):
     label: str | None = None
     map: Image.Image | None = None
     error_map: Image.Image | None = None
+    objects: list[RatedObject] | None = None
+    """With `context=True`."""
 
 
 def scan(inputs: Input | Iterable[Input], *, params: str | Path | None = None, **settings: object) -> list[Result]:
@@ -36,14 +41,16 @@ def scan(inputs: Input | Iterable[Input], *, params: str | Path | None = None, *
     chosen = load_settings(Path(params) if params else None, settings)
     found = find_calibration(chosen, configuration(chosen))
     results = []
-    for source, outcome in examine(
-        _decode_all([inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs), chosen
-    ):
+    stream = _decode_all([inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs)
+    for (source, decoded), outcome in examine((((source, decoded), decoded) for source, decoded in stream), chosen):
         evidence = outcome.evidence if isinstance(outcome, Outcome) else None
         file = {"path": source.path, "sha256": source.sha256, "label": source.label} if source else {}
         maps = {"map": evidence.map, "error_map": evidence.error_map} if evidence else {}
         finding = judge(outcome, found[0] if found else None, chosen.fpr)
         fields: dict[str, Any] = vars(finding) | file | maps
+        if chosen.context and not isinstance(decoded, BadImage):
+            things = find_finder(chosen.dataset.finder).find(chosen.dataset.finder, decoded[0], chosen)
+            fields["objects"] = rate_objects(things, decoded[0].size, chosen)
         results.append(Result(**fields, detector=chosen.detector))
     return results
 

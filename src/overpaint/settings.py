@@ -155,6 +155,24 @@ class JudgeSettings(Section):
     retries: int = Field(3, ge=0, le=20)
 
 
+class StudentSettings(Section):
+    model: str = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    teacher: str | None = None
+    steps: int = Field(80, ge=1)
+    rank: int = Field(8, ge=1, le=256)
+    rate: float = Field(1e-3, gt=0, le=1)
+    seed: int = 0
+
+
+Splits = Annotated[tuple[Literal["train", "val", "test"], ...], _LISTED, Field(min_length=1)]
+
+
+class EvaluationSettings(Section):
+    splits: Splits = ("test",)
+    maps: Annotated[tuple[UserPath, ...], _LISTED] = ()
+    gammas: Annotated[tuple[Annotated[float, Field(gt=1)], ...], _LISTED] = (1.2, 1.5, 2, 3, 5, 10)
+
+
 class TrainSettings(Section):
     autoencoders: ModelNames = (hub.SD_VAE, hub.SD_EMA_VAE, hub.SDXL_VAE)
     rounds: int = Field(4, ge=1)
@@ -175,12 +193,15 @@ class SmallSettings(Section):
     autoencoders: Names = (hub.SDXL_VAE,)
     jpeg_qualities: Percentages = (90, 60)
     crop_percentages: Percentages = (70,)
+    splits: Splits = ("train",)
+    steps: int = 2
     train: TrainSettings = TrainSettings(
         autoencoders=(hub.SD_VAE,), rounds=1, grain_steps=100, structure_steps=30, seam_steps=30, region_steps=30
     )
 
     def overrides(self) -> dict[str, object]:
         sections = {"detector": "", "fpr": "", "train": "", "size": "reconstruction."}
+        sections |= {"splits": "evaluation.", "steps": "students."}
         return {sections.get(name, "bench.") + name: value for name, value in self.model_dump().items()}
 
 
@@ -214,6 +235,8 @@ class Settings(Section):
     detector: DetectorName = "auto"
     fpr: float = Field(0.01, gt=0, lt=1)
     calibration: UserPath | None = None
+    context: bool = False
+    context_model: UserPath | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     shard_size: int = Field(32, ge=1, le=4096)
@@ -229,6 +252,8 @@ class Settings(Section):
     bench: BenchSettings = BenchSettings()
     dataset: DatasetSettings = DatasetSettings()
     judges: JudgeSettings = JudgeSettings()
+    students: StudentSettings = StudentSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
     pipeline: PipelineSettings = PipelineSettings()
 
     def changed(self, overrides: Mapping[str, object]) -> "Settings":

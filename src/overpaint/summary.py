@@ -18,8 +18,11 @@ from overpaint.calibration import SHIPPED, photos_needed
 from overpaint.detectors import Edit
 from overpaint.errors import BadImage
 from overpaint.settings import Settings
+from overpaint.store import write_atomically
 
 Row = Mapping[str, Any]
+Grid = dict[str, dict[str, float | None]]
+"""Figures by row and column."""
 
 _LISTED = 10  # rows of each kind in a summary
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -34,6 +37,8 @@ class ScanReceipt:
     skipped: Counter[str]
     calibration: Path | None
     calibration_photos: int
+    odd_objects: list[tuple[Path, str]] | None = None
+    """With `--context`: each marked object's file and reason."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +110,9 @@ def print_scan(rows: Iterable[Row], receipt: ScanReceipt, settings: Settings, co
     lines = [f"{_count(counts.total(), 'file')}: {tally}. {settings.detector} scored {receipt.scored} anew."]
     if declared_only:
         lines.append(f"Flagged by their own metadata alone: {declared_only}.")
+    if (odd := receipt.odd_objects) is not None:
+        lines += [f"{path.name}: {reason}." for path, reason in odd[:_LISTED]]
+        lines.append(f"Objects that seem not to belong: {len(odd)}; see the table `objects`. They change no verdict.")
     if receipt.skipped:
         kinds = ", ".join(suffix or "no extension" for suffix, _ in receipt.skipped.most_common(5))
         lines.append(f"Skipped {_count(receipt.skipped.total(), 'other file')} ({kinds}).")
@@ -164,6 +172,17 @@ def print_grid(header: Iterable[str], rows: Iterable[Iterable[object]], console:
         cells = (f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell for cell in row)
         table.add_row(*(Text(printable(cell)) for cell in cells))
     console.print(table)
+
+
+def print_figures(title: str, grid: Grid) -> None:
+    print_grid([title, *next(iter(grid.values()))], ([name, *row.values()] for name, row in grid.items()), Console())
+
+
+def write_grid(grid: Grid, path: Path) -> None:
+    rounded = {
+        name: {key: round(value, 4) for key, value in row.items() if value is not None} for name, row in grid.items()
+    }
+    write_atomically(path, json.dumps(rounded, indent=2).encode() + b"\n")
 
 
 def print_geometry(rows: list[dict[str, Any]], console: Console) -> None:

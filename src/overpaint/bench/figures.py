@@ -41,7 +41,7 @@ def distributions(scores: Scores, caption: str) -> bytes | None:
         for axes in (*upper, gaps):
             axes.legend(frameon=False)
             axes.locator_params(nbins=5)
-    return _png(figure, caption)
+    return as_png(figure, caption)
 
 
 def robustness(results: Sequence[Evaluated], caption: str) -> bytes | None:
@@ -60,10 +60,10 @@ def robustness(results: Sequence[Evaluated], caption: str) -> bytes | None:
         axes.set(xlabel=_LEVELS[table], ylabel="mean AP, with its 95% interval", ylim=(0, 1.02), xticks=levels)
         axes.invert_xaxis()
         axes.legend(frameon=False, loc="lower left")
-    return _png(figure, caption)
+    return as_png(figure, caption)
 
 
-def _png(figure: Figure, caption: str) -> bytes:
+def as_png(figure: Figure, caption: str) -> bytes:
     figure.suptitle(caption, fontsize="medium", parse_math=False, wrap=True)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=110)

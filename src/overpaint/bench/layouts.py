@@ -27,6 +27,8 @@ class Sample:
     """For a real image, the generator that it is to be compared with, if there is one of this name."""
     role: str = "check"
     mask: Path | None = None
+    inverted: bool = False
+    """Whether black marks the edit."""
 
 
 def _manifest(dataset: Path) -> Iterable[Sample] | None:
@@ -40,7 +42,8 @@ def _manifest(dataset: Path) -> Iterable[Sample] | None:
         label = LABELS.get(label, label)
         generator = row.get("generator") or row.get("group") or label
         mask = locate(dataset.parent, row["mask"]) if row.get("mask") else None
-        samples.append(Sample(locate(dataset.parent, row["path"]), label, generator, ROLES[role], mask))
+        inverted = row.get("mask_colour", row.get("mask_color", "")).lower() == "black"
+        samples.append(Sample(locate(dataset.parent, row["path"]), label, generator, ROLES[role], mask, inverted))
     return samples
 
 

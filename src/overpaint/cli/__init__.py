@@ -8,7 +8,7 @@ import warnings
 import typer
 
 from overpaint import interrupts
-from overpaint.cli import dataset, research, scanning
+from overpaint.cli import context, dataset, research, scanning
 from overpaint.errors import SetupError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.add_typer(scanning.app)
 app.add_typer(research.app)
+app.add_typer(context.app)
 app.add_typer(dataset.app, name="dataset")
 
 

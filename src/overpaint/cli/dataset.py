@@ -165,8 +165,6 @@ def learn(
     to: Annotated[Path, typer.Option(metavar="FILE", help="A new file for the weights.")],
 ) -> None:
     """Fit the statistical judge on your own boxes."""
-    from safetensors.torch import save
-
     from overpaint.context import fitting
     from overpaint.errors import SetupError
     from overpaint.progress import progress_bar
@@ -175,5 +173,5 @@ def learn(
     if to.exists():
         raise SetupError(f"{to} exists. Name a new file.")
     with progress_bar("Learning", fitting.STEPS) as show:
-        write_atomically(to, save(fitting.fit(fitting.read_layouts(annotations), fitting.STEPS, show).state_dict()))
+        write_atomically(to, fitting.fit(fitting.read_layouts(annotations), fitting.STEPS, show))
     print(f"Saved. Use it as: --judge statistical:{to}")

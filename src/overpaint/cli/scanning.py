@@ -34,6 +34,7 @@ def scan(
     detector: Detector = None,
     fpr: Fpr = None,
     output: Output = Format.table,
+    context: Annotated[bool, typer.Option("--context", help="Also find objects that do not belong.")] = False,
     calibration: Calibration = None,
     device: Device = None,
     precision: Precision = None,
@@ -41,7 +42,7 @@ def scan(
     assignments: Assignments = None,
 ) -> None:
     """Give each image a verdict, and record it in DIR/scores.db."""
-    flags = {"calibration": calibration, "device": device, "precision": precision}
+    flags = {"calibration": calibration, "device": device, "precision": precision, "context": context or None}
     _scan(paths, read_settings(params, assignments, out=out, detector=detector, fpr=fpr, **flags), output)
 
 

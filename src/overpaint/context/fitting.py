@@ -1,15 +1,17 @@
 """Fits the context model on annotated boxes."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import torch
+from safetensors.torch import save
 from torch import Tensor
 from torch.nn import functional
 
 from overpaint.boxes import Thing
 from overpaint.classes import CLASSES, CLIQUE_OF
-from overpaint.context.model import CRITERIA, RANKS, ContextModel, Queries, query
+from overpaint.context.model import CRITERIA, PHOTOS_KEY, RANKS, ContextModel, Queries, query
 from overpaint.dataset.annotations import read_annotations
 from overpaint.errors import SetupError
 
@@ -23,26 +25,26 @@ Layout = tuple[list[Thing], int]
 """A photo's objects, and its longer side."""
 
 
-def read_layouts(path: Path) -> list[Layout]:
-    """From COCO's JSON, or from text with a line for each photo: `name x0,y0,x1,y1,class ...`, classes from 0 to 79."""
+def read_layouts(path: Path) -> dict[str, Layout]:
+    """By file name. From COCO's JSON, or from lines of `name x0,y0,x1,y1,class ...` with classes from 0 to 79."""
     if path.suffix.lower() == ".json":
-        scenes = read_annotations(path)
-        return [
-            ([Thing(i.name, i.box) for i in scene.instances if i.name in CLIQUE_OF], max(scene.size))
-            for scene in scenes
-        ]
+        return {
+            scene.file_name: ([Thing(i.name, i.box) for i in scene.instances if i.name in CLIQUE_OF], max(scene.size))
+            for scene in read_annotations(path)
+        }
     try:
-        lines = [
-            [map(int, cell.split(",")) for cell in line.split()[1:]]
-            for line in path.read_text("utf-8-sig").splitlines()
-        ]
-        return [([Thing(CLASSES[n], (x0, y0, x1, y1)) for x0, y0, x1, y1, n in cells], _COCO_SIDE) for cells in lines]
+        layouts = {}
+        for name, *cells in filter(None, map(str.split, path.read_text("utf-8-sig").splitlines())):
+            numbers = (map(int, cell.split(",")) for cell in cells)
+            layouts[name] = [Thing(CLASSES[n], (x0, y0, x1, y1)) for x0, y0, x1, y1, n in numbers], _COCO_SIDE
+        return layouts
     except (OSError, ValueError, IndexError) as error:
         raise SetupError(f"cannot read {path} as lines of `name x0,y0,x1,y1,class ...` ({error}).") from error
 
 
-def fit(layouts: Sequence[Layout], steps: int, show: Callable[[int], None]) -> ContextModel:
-    layouts = [layout for layout in layouts if layout[0]]
+def fit(photos: Mapping[str, Layout], steps: int, show: Callable[[int], None]) -> bytes:
+    """The weights file. It names the photos, so that they can be kept out of tests."""
+    layouts = [layout for layout in photos.values() if layout[0]]
     if len(layouts) < _FEWEST_PHOTOS:
         raise SetupError(
             f"learning needs {_FEWEST_PHOTOS} photos with objects of COCO's classes, and has {len(layouts)}."
@@ -75,12 +77,12 @@ def fit(layouts: Sequence[Layout], steps: int, show: Callable[[int], None]) -> C
     truth = torch.tensor([CLASSES.index(things[number].name) for (things, _), number in held_out])
     support = model.eval().support(_joined([_query(*place) for place in held_out]), truth)
     model.usual.copy_(support.quantile((torch.arange(RANKS) + 0.5) / RANKS, 1).T)
-    return model
+    return save(model.state_dict(), {PHOTOS_KEY: json.dumps([Path(name).name for name in photos])})
 
 
 def _query(layout: Layout, number: int) -> Queries:
     things, longest = layout
-    return query(things[number], things[:number] + things[number + 1 :], longest)
+    return query(things[number].box, things[:number] + things[number + 1 :], longest)
 
 
 def _joined(queries: Sequence[Queries]) -> Queries:
@@ -98,6 +100,9 @@ def _varied(queries: Queries) -> Queries:
         flipped = torch.stack([1 - boxes[:, 2], boxes[:, 1], 1 - boxes[:, 0], boxes[:, 3]], 1)
         return torch.where(mirrored[owners], flipped, boxes) * zoom[owners]
 
-    seen = torch.rand(len(queries.owners)) > 0.1
+    own, slack = queries.boxes[queries.owners], 0.02
+    inside = ((queries.neighbour_boxes - own) * torch.tensor([1, 1, -1, -1]) > -slack).all(1)
+    hidden = inside & (torch.rand(count) < 0.3)[queries.owners]  # as when `suggest` paints the box over
+    seen = (torch.rand(len(queries.owners)) > 0.1) & ~hidden
     owners, others, classes = (part[seen] for part in queries[1:])
     return Queries(moved(queries.boxes, torch.arange(count)), owners, moved(others, owners), classes)

@@ -4,22 +4,26 @@ It is asked three times, knowing more each time: only which objects are there, t
 its place. How much each step raises or lowers a class is the evidence on one criterion.
 """
 
+import json
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from overpaint import hub
 from overpaint.boxes import Thing
 from overpaint.classes import CLASSES
+from overpaint.images import Box
 
 CRITERIA = ("co-occurrence", "size", "location")
 MOST_NEIGHBOURS = 24  # the nearest
 RANKS = 1000
+PHOTOS_KEY = "photos"
 _WIDTH = 128
 _NUMBER = {name: number for number, name in enumerate(CLASSES)}
 _SMALLEST = 1 / 640  # of the longer side
@@ -34,25 +38,27 @@ class Queries(NamedTuple):
     neighbour_classes: Tensor
 
 
-def query(thing: Thing, others: Sequence[Thing], longest: int) -> Queries:
+def query(box: Box, others: Sequence[Thing], longest: int) -> Queries:
     def distance(other: Thing) -> int:
-        return sum(abs(own - edge) for own, edge in zip(thing.box, other.box, strict=True))
+        return sum(abs(own - edge) for own, edge in zip(box, other.box, strict=True))
 
     known = sorted((other for other in others if other.name in _NUMBER), key=distance)[:MOST_NEIGHBOURS]
-    boxes = torch.tensor([thing.box, *(other.box for other in known)]) / longest
+    boxes = torch.tensor([box, *(other.box for other in known)]) / longest
     classes = torch.tensor([_NUMBER[other.name] for other in known], dtype=torch.long)
     return Queries(boxes[:1], torch.zeros_like(classes), boxes[1:], classes)
 
 
 class ContextModel(nn.Module):
+    photos: frozenset[str] = frozenset()
+    """The file names of those that it was fitted on."""
     log_prior: Tensor
     usual: Tensor
-    """For each criterion, quantiles of the support that real objects get."""
+    """Quantiles of each row of `support` among real objects."""
 
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("log_prior", torch.zeros(len(CLASSES)))
-        self.register_buffer("usual", torch.zeros(len(CRITERIA), RANKS))
+        self.register_buffer("usual", torch.zeros(len(CRITERIA) + 1, RANKS))
         self.classes = nn.Embedding(len(CLASSES), _WIDTH)
         nn.init.normal_(self.classes.weight, std=0.5)
         self.geometry = nn.Linear(19, _WIDTH)
@@ -87,15 +93,22 @@ class ContextModel(nn.Module):
 
     @torch.no_grad()
     def support(self, queries: Queries, classes: Tensor) -> Tensor:
-        """Criteria x queries: the logarithm of the factor by which each criterion makes the class more likely."""
-        steps = [self(queries, torch.full_like(classes, step)).gather(1, classes[:, None])[:, 0] for step in range(3)]
-        return torch.stack([self.log_prior[classes], *steps]).diff(dim=0)
+        """Criteria x queries: the logarithm of the factor by which each criterion makes the class more likely.
 
-    def rate(self, thing: Thing, others: Sequence[Thing], longest: int) -> dict[str, tuple[float, float]]:
-        """By criterion: the support, and the share of real objects that get more."""
-        support = self.support(query(thing, others, longest), torch.tensor([_NUMBER[thing.name]]))
-        oddness = (self.usual > support).float().mean(1)
-        return dict(zip(CRITERIA, zip(support[:, 0].tolist(), oddness.tolist(), strict=True), strict=True))
+        A last row holds the class's log-probability after all of them.
+        """
+        steps = [self(queries, torch.full_like(classes, step)).gather(1, classes[:, None])[:, 0] for step in range(3)]
+        return torch.cat([torch.stack([self.log_prior[classes], *steps]).diff(dim=0), steps[-1][None]])
+
+    def rate(self, thing: Thing, others: Sequence[Thing], longest: int) -> tuple[dict[str, tuple[float, float]], float]:
+        """By criterion the support and the share of real objects that get more; then that share for all together."""
+        support = self.support(query(thing.box, others, longest), torch.tensor([_NUMBER[thing.name]]))
+        *oddness, overall = (self.usual > support).double().mean(1).tolist()
+        return dict(zip(CRITERIA, zip(support[:-1, 0].tolist(), oddness, strict=True), strict=True)), overall
+
+    @torch.no_grad()
+    def probabilities(self, box: Box, others: Sequence[Thing], longest: int) -> list[float]:
+        return self(query(box, others, longest), torch.tensor([len(CRITERIA) - 1]))[0].exp().tolist()
 
 
 @cache
@@ -103,4 +116,6 @@ def load_context_model(path: Path, _modified_ns: int) -> ContextModel:
     model = ContextModel()
     with hub.loading(str(path)):
         model.load_state_dict(load_file(path))
+        with safe_open(path, "pt") as file:
+            model.photos = frozenset(json.loads(file.metadata()[PHOTOS_KEY]))
     return model.eval()

@@ -63,7 +63,9 @@ def attempt_all(job: Job, settings: Settings) -> Iterator[tuple[Attempt, Image.I
             height=photo.height,
         )
         try:
-            edited, attempt.prompt = _replace(photo, mask, box, draw, settings)
+            edited, attempt.prompt = replace_object(
+                photo, mask, box, draw.replacement, draw.seed, _donor(draw), settings
+            )
         except FailedEdit as failure:
             yield attempt.model_copy(update={"reason": f"the edit failed: {failure}"}), None
             continue
@@ -110,9 +112,17 @@ def bystanders(job: Job, box: Box) -> list[Thing]:
     return [Thing(other.name, other.box) for other in others if overlap(other.box, box) <= area(other.box) / 2]
 
 
-def _replace(
-    photo: Image.Image, mask: Image.Image, box: Box, draw: Draw, settings: Settings
+def _donor(draw: Draw) -> Image.Image | None:
+    try:
+        return cut_out(draw.donor.instance, open_photo(draw.donor.photo)) if draw.donor else None
+    except BadImage as problem:
+        raise FailedEdit(f"its donor cannot be used: {problem.reason}") from problem
+
+
+def replace_object(
+    photo: Image.Image, mask: Image.Image, box: Box, name: str, seed: int, donor: Image.Image | None, settings: Settings
 ) -> tuple[Image.Image, str]:
+    """The photo with one of this class in the box, in the place of what `mask` marks; and the prompt."""
     chosen, around = settings.dataset, _surroundings(box, settings.dataset.crop, photo.size)
     # Small crops are the editor's to enlarge. Huge ones are shrunk, so that its cost does not grow with the photo.
     zoom = min(1, settings.edits.size / math.sqrt(area(box)))
@@ -121,11 +131,7 @@ def _replace(
     hole.paste(
         255, rounded((zoom * (edge - start) for edge, start in zip(box, around[:2] * 2, strict=True)), crop.size)
     )
-    try:
-        donor = cut_out(draw.donor.instance, open_photo(draw.donor.photo)) if draw.donor else None
-    except BadImage as problem:
-        raise FailedEdit(f"its donor cannot be used: {problem.reason}") from problem
-    request = Request(np.asarray(crop), hole, with_article(draw.replacement), draw.seed, donor=donor, old=old)
+    request = Request(np.asarray(crop), hole, with_article(name), seed, donor=donor, old=old)
     result = repaint(chosen.editor, request, settings)
 
     layer = photo.copy()

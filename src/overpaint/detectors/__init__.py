@@ -22,6 +22,7 @@ DETECTORS = {
     "rdd": "overpaint.detectors.rdd",
     "rigid": "overpaint.detectors.rigid",
 }
+MAPPING = ("auto", "trace")  # those that give a map
 CLASSIFIER_PREFIX = "hf:"
 
 

@@ -7,6 +7,7 @@ from typing import Protocol, cast
 import numpy as np
 from PIL import Image
 
+from overpaint.errors import SetupError
 from overpaint.images import Box, Pixels
 from overpaint.settings import Settings
 
@@ -63,6 +64,11 @@ def find_editor(name: str) -> Editor:
     """Any name that is not in the table is that of a diffusers pipeline."""
     other = "imported" if name.startswith(FOLDER_PREFIX) else "diffusion"
     return cast(Editor, importlib.import_module(EDITORS.get(name, f"overpaint.editors.{other}")))
+
+
+def require_drawing(name: str) -> None:
+    if name.startswith(FOLDER_PREFIX) or name in EDITORS.keys() - {"splice"}:
+        raise SetupError(f"{name} cannot draw an object. Name splice or a diffusers pipeline.")
 
 
 def repaint(name: str, request: Request, settings: Settings) -> Repainted:

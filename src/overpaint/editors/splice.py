@@ -10,7 +10,7 @@ from overpaint.editors import Repainted, Request, roundtrip
 from overpaint.settings import Settings
 
 # For when no donor is given: objects in photos that scikit-image ships, all in the public domain or under CC0.
-_OBJECTS = {
+OBJECTS = {
     "cat": ("chelsea", (70, 0, 400, 300)),
     "cup": ("coffee", (70, 10, 490, 395)),
     "person": ("astronaut", (120, 10, 330, 250)),
@@ -25,8 +25,8 @@ def describe(name: str, settings: Settings) -> dict[str, object]:
 def edit(name: str, request: Request, settings: Settings) -> Repainted:
     donor, prompt = request.donor, request.prompt
     if donor is None:
-        thing = list(_OBJECTS)[request.seed % len(_OBJECTS)]
-        donor, prompt = _embedded(thing), with_article(thing)
+        thing = list(OBJECTS)[request.seed % len(OBJECTS)]
+        donor, prompt = embedded(thing), with_article(thing)
     left, top, right, bottom = request.box
     donor = ImageOps.contain(donor, (right - left, bottom - top), Image.Resampling.LANCZOS)
     picture = Image.fromarray(request.picture)
@@ -53,10 +53,10 @@ def _erase(picture: Image.Image, mask: Image.Image) -> None:
 
 
 @cache
-def _embedded(thing: str) -> Image.Image:
+def embedded(thing: str) -> Image.Image:
     from skimage import data
 
-    photo, box = _OBJECTS[thing]
+    photo, box = OBJECTS[thing]
     donor = Image.fromarray(getattr(data, photo)()).crop(box)
     outline = Image.new("L", donor.size)
     ImageDraw.Draw(outline).ellipse((8, 8, donor.width - 8, donor.height - 8), fill=255)

@@ -10,6 +10,8 @@ from overpaint.settings import Settings
 
 YOLO_PREFIX = "yolo:"
 LEAST_CONFIDENCE = 0.05
+SURE = 0.85
+"""The confidence from which a found object is treated like an annotated one."""
 
 
 class Finder(Protocol):

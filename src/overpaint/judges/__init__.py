@@ -45,6 +45,6 @@ class Judge(Protocol):
 
 
 def find_judge(name: str) -> Judge:
-    """`statistical[:FILE]`, a server as `URL#MODEL`, or else a vision-language model that transformers loads."""
-    kinds = {"statistical": "statistical", "http": "server", "https": "server"}
+    """`statistical[:FILE]`, `students:NAME`, a server as `URL#MODEL`, or else a model that transformers loads."""
+    kinds = {"statistical": "statistical", "http": "server", "https": "server", "students": "students"}
     return cast(Judge, importlib.import_module(f"overpaint.judges.{kinds.get(name.partition(':')[0], 'local')}"))

@@ -6,8 +6,7 @@ the model is then led on with "because" to give its reason. Small models follow 
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from overpaint import hub
 from overpaint.boxes import outlined
@@ -18,9 +17,9 @@ from overpaint.settings import Settings
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from overpaint.engine.hardware import Hardware
+    from overpaint.engine.vlm import Vlm
 
-_SIDE = 512  # px
+BECAUSE = ", because"
 
 
 def describe(name: str, settings: Settings) -> dict[str, object]:
@@ -34,59 +33,47 @@ def describe(name: str, settings: Settings) -> dict[str, object]:
 
 def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings | BadImage]:
     from overpaint.engine.hardware import Hardware
+    from overpaint.engine.vlm import load_vlm
 
-    return [_rate(*_load(name, Hardware.of(settings)), case, settings.judges.tokens) for case in cases]
+    vlm = load_vlm(name, Hardware.of(settings))
+    return [ask(vlm, case, list(QUESTIONS), settings.judges.tokens) for case in cases]
 
 
-def _rate(processor: Any, model: Any, case: Case, tokens: int) -> Ratings:
+def question(criterion: str, case: Case, ending: str = "Answer yes or no.") -> str:
+    return f"{INTRODUCTION} {QUESTIONS[criterion]} ".format(name=case.thing.name) + ending
+
+
+def ask(vlm: "Vlm", case: Case, criteria: Sequence[str], tokens: int) -> Ratings:
+    """With no tokens for reasoning, it stops at the decision."""
     import torch
 
-    tokenizer = processor.tokenizer
-    asked = (
-        f"{INTRODUCTION} {question} Answer yes or no.".format(name=case.thing.name) for question in QUESTIONS.values()
-    )
-    chats = [[{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": text}]}] for text in asked]
-    prompts = [processor.apply_chat_template(chat, add_generation_prompt=True) for chat in chats]
-    pictures = [[outlined(case.picture, case.thing.box, _SIDE)]] * len(prompts)
-    inputs = processor(text=prompts, images=pictures, padding=True, return_tensors="pt").to(model.device, model.dtype)
-    start, because = inputs["input_ids"].shape[1], tokenizer.encode(", because", add_special_tokens=False)
+    from overpaint.engine.vlm import SIDE
+
+    pictures = [outlined(case.picture, case.thing.box, SIDE)] * len(criteria)
+    inputs = vlm.inputs(pictures, [question(criterion, case) for criterion in criteria])
+    start, because = inputs["input_ids"].shape[1], vlm.tokenizer.encode(BECAUSE, add_special_tokens=False)
 
     def lead_on(written: "Tensor", logits: "Tensor") -> "Tensor":
         if 0 < (step := written.shape[1] - start) <= len(because):
             return torch.full_like(logits, -torch.inf).index_fill_(1, written.new_tensor([because[step - 1]]), 0)
         return logits
 
-    options = {"do_sample": False, "output_logits": True, "return_dict_in_generate": True}
-    with torch.inference_mode():
-        output = model.generate(
-            **inputs, max_new_tokens=1 + len(because) + tokens, logits_processor=[lead_on], **options
-        )
-    yes, no = (output.logits[0][:, _spellings(tokenizer, word)].float().logsumexp(1) for word in ("yes", "no"))
+    options = {
+        "do_sample": False,
+        "output_logits": True,
+        "return_dict_in_generate": True,
+        "logits_processor": [lead_on],
+    }
+    with torch.no_grad():
+        output = vlm.model.generate(**inputs, max_new_tokens=1 + (tokens and len(because) + tokens), **options)
     ratings = {}
-    for criterion, written, oddness in zip(QUESTIONS, output.sequences[:, start:], (no - yes).sigmoid(), strict=True):
-        text = tokenizer.decode(written, skip_special_tokens=True).strip()
-        decision = re.match(r"(yes|no),", text, re.IGNORECASE)
+    for criterion, written, odds in zip(
+        criteria, output.sequences[:, start:], vlm.odds_of_no(output.logits[0]), strict=True
+    ):
+        text = vlm.tokenizer.decode(written, skip_special_tokens=True).strip()
+        decision = re.match(r"(yes|no)(,|$)", text, re.IGNORECASE)
+        oddness = round(float(odds.sigmoid()), 5)
         ratings[criterion] = (
-            Rating(decision[1].lower() == "no", round(float(oddness), 5), text)
-            if decision
-            else Rating(None, None, text)
+            Rating(decision[1].lower() == "no", oddness, text) if decision else Rating(None, None, text)
         )
     return ratings
-
-
-def _spellings(tokenizer: Any, word: str) -> list[int]:
-    forms = (f"{space}{cased}" for space in ("", " ") for cased in (word, word.title()))
-    return sorted({tokenizer.encode(form, add_special_tokens=False)[-1] for form in forms})
-
-
-@lru_cache(1)
-def _load(name: str, hardware: "Hardware") -> tuple[Any, Any]:
-    from transformers import AutoModelForImageTextToText, AutoProcessor
-
-    with hub.loading(name):
-        processor = AutoProcessor.from_pretrained(**hub.pretrained_arguments(name))
-        model = AutoModelForImageTextToText.from_pretrained(**hub.pretrained_arguments(name), dtype=hardware.dtype)
-    processor.tokenizer.padding_side = "left"
-    if hasattr(processor.image_processor, "do_image_splitting"):  # SmolVLM would enlarge the picture into 17 tiles
-        processor.image_processor.do_image_splitting = False
-    return processor, model.to(hardware.device)

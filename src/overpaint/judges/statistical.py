@@ -3,13 +3,18 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from overpaint.boxes import Thing
 from overpaint.calibration import SHIPPED
 from overpaint.classes import CLIQUE_OF, with_article
 from overpaint.errors import BadImage, SetupError
 from overpaint.judges import QUESTIONS, Case, Rating, Ratings
 from overpaint.settings import Settings
 from overpaint.store import file_sha256
+
+if TYPE_CHECKING:
+    from overpaint.context.model import ContextModel
 
 _VIOLATED_FROM = 0.98  # so each criterion objects to one real object in fifty
 _EVIDENCE = {"co-occurrence": "its company ({company})", "size": "its size and shape", "location": "its place"}
@@ -20,26 +25,35 @@ def describe(name: str, settings: Settings) -> dict[str, object]:
 
 
 def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings | BadImage]:
+    model = load(_weights(name))
+    results: list[Ratings | BadImage] = []
+    for picture, thing, others in cases:
+        if others is None:
+            raise SetupError("the statistical judge needs the other objects' boxes, which imports lack. Name a model.")
+        unknown = dict.fromkeys(QUESTIONS, Rating(None, None, f"{thing.name} is not a class of COCO's"))
+        results.append(assess(model, thing, others, max(picture.size))[0] if thing.name in CLIQUE_OF else unknown)
+    return results
+
+
+def assess(model: "ContextModel", thing: Thing, others: Sequence[Thing], longest: int) -> tuple[Ratings, float]:
+    """With the oddness of all criteria together."""
+    company = ", ".join(sorted({other.name for other in others})) or "nothing else"
+    by_criterion, overall = model.rate(thing, others, longest)
+    ratings = {}
+    for criterion, (support, oddness) in by_criterion.items():
+        reasoning = (
+            f"{_EVIDENCE[criterion].format(company=company)} makes {with_article(thing.name)} "
+            f"{math.exp(support):.2g} times as likely, which is odder than {oddness:.1%} of real objects"
+        )
+        ratings[criterion] = Rating(oddness >= _VIOLATED_FROM, round(oddness, 5), reasoning)
+    return ratings, overall
+
+
+def load(weights: Path | None) -> "ContextModel":
     from overpaint.context.model import load_context_model
 
-    path = _weights(name)
-    model, results = load_context_model(path, path.stat().st_mtime_ns), []
-    for case in cases:
-        if case.others is None:
-            raise SetupError("the statistical judge needs the other objects' boxes, which imports lack. Name a model.")
-        if case.thing.name not in CLIQUE_OF:
-            results.append(dict.fromkeys(QUESTIONS, Rating(None, None, f"{case.thing.name} is not a class of COCO's")))
-            continue
-        company = ", ".join(sorted({other.name for other in case.others})) or "nothing else"
-        ratings = {}
-        for criterion, (support, oddness) in model.rate(case.thing, case.others, max(case.picture.size)).items():
-            reasoning = (
-                f"{_EVIDENCE[criterion].format(company=company)} makes {with_article(case.thing.name)} "
-                f"{math.exp(support):.2g} times as likely, which is odder than {oddness:.1%} of real objects"
-            )
-            ratings[criterion] = Rating(oddness >= _VIOLATED_FROM, round(oddness, 5), reasoning)
-        results.append(ratings)
-    return [*results]
+    path = _weights(f":{weights or ''}")
+    return load_context_model(path, path.stat().st_mtime_ns)
 
 
 def _weights(name: str) -> Path:

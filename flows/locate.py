@@ -1,0 +1,127 @@
+"""Edited images and their masks in, the pixel metrics of our maps and of other tools' out."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from prefect import flow
+
+from overpaint.context.objects import rate_objects
+from overpaint.db.connection import open_database
+from overpaint.db.localizations import record_localization
+from overpaint.detectors import MAPPING
+from overpaint.errors import BadImage, SetupError
+from overpaint.flows.objects import Found, find_objects
+from overpaint.flows.shards import RUNNER, fill_shelf
+from overpaint.inputs import Source, identify_all, path_text
+from overpaint.locating import enhancing, figures, results
+from overpaint.locating.maps import find_map, read_map
+from overpaint.locating.metrics import Map, pixel_metrics
+from overpaint.locating.results import Figures
+from overpaint.locating.subjects import Subject, read_subjects
+from overpaint.progress import progress_bar
+from overpaint.records import load_outcome, outcome_shelf
+from overpaint.scoring import configuration, decode
+from overpaint.settings import Settings
+from overpaint.store import Shelf, Store, replacing, write_atomically
+from overpaint.tasks.score import score_shard
+
+REPORT = "locate"
+
+
+@flow(name="overpaint-locate", task_runner=RUNNER)
+def locate(dataset: Path, settings: Settings) -> results.Means:
+    """Writes the report. One map is in memory at a time."""
+    subjects, folder, settings = read_subjects(dataset, settings), settings.out / REPORT, checked(settings)
+    sources = identify_all([Source(subject.path) for subject in subjects])
+    shelf = outcome_shelf(Store.under(settings.out), configuration(settings))
+    contents = {source.sha256: source for source in sources if source.sha256}
+    list(fill_shelf(score_shard, shelf, contents, lambda key: bool(load_outcome(shelf, key)), settings, "Scoring"))
+    objects = (found for _, found in find_objects(sources, settings)) if settings.evaluation.gammas else None
+
+    shown: list[dict[str, Image.Image]] = []
+    with replacing(folder / results.FILE) as file, progress_bar("Measuring", len(subjects)) as show:
+        for done, (subject, source) in enumerate(zip(subjects, sources, strict=True), 1):
+            pictures: dict[str, Image.Image] | None = {} if subject.mask and len(shown) < figures.EXAMPLES else None
+            rows = _measure(subject, source, shelf, next(objects) if objects else None, settings, pictures)
+            file.writelines(row.model_dump_json(exclude_none=False).encode() + b"\n" for row in rows)
+            shown += [pictures] if pictures else []
+            show(done)
+    table = results.means(results.read_figures(folder))
+    if not any("f1" in row for row in table.values()):
+        raise SetupError(f"no map could be scored ({next(results.read_figures(folder)).problem}).")
+    plain = {
+        key[0]: {name: round(value, 4) for name, value in row.items()}
+        for key, row in table.items()
+        if key[1] == enhancing.PLAIN
+    }
+    write_atomically(folder / "metrics.json", json.dumps(plain, indent=2).encode() + b"\n")
+    write_atomically(folder / "table.md", results.markdown(table).encode())
+    write_atomically(folder / "enhancement.png", figures.enhancement(table))
+    write_atomically(folder / "examples.png", figures.examples(shown))
+    return table
+
+
+def checked(settings: Settings) -> Settings:
+    """Refuses what would fail later. A detector that gives no map is replaced by `trace`, under that name."""
+    for maps in (maps for maps in settings.evaluation.maps if not maps.is_dir()):
+        raise SetupError(f"there is no folder of maps at {maps}")
+    return settings if settings.detector in MAPPING else settings.changed({"detector": "trace"})
+
+
+def record(dataset: Path, settings: Settings) -> None:
+    with open_database(settings.out) as db:
+        record_localization(db, path_text(dataset), results.read_figures(settings.out / REPORT), checked(settings))
+
+
+def _measure(
+    subject: Subject,
+    source: Source,
+    shelf: Shelf,
+    found: Found | BadImage | None,
+    settings: Settings,
+    pictures: dict[str, Image.Image] | None,
+) -> Iterator[Figures]:
+    """Also fills `pictures`, if it is given, for the figure of examples."""
+    methods: dict[str, Path | None] = {
+        settings.detector: None,
+        **{str(maps): maps for maps in settings.evaluation.maps},
+    }
+    rows = {method: Figures(path=path_text(subject.path), sha256=source.sha256, method=method) for method in methods}
+    try:
+        if isinstance(decoded := decode(source), BadImage):
+            raise decoded
+        truth = subject.truth(size := decoded[0].size)
+    except BadImage as problem:
+        yield from (row.model_copy(update={"problem": problem.reason}) for row in rows.values())
+        return
+    rated = rate_objects(found.things, size, settings) if isinstance(found, Found) else None
+    regions, layers = enhancing.regions(truth, subject.out_of_context, rated), {"truth": truth.astype(np.float32)}
+    for method, maps in methods.items():
+        try:
+            plain = layers[method] = (
+                read_map(find_map(maps, subject.names), size) if maps else _own_map(shelf, source, size)
+            )
+        except BadImage as problem:
+            yield rows[method].model_copy(update={"problem": problem.reason})
+            continue
+        for setting, gamma, values in enhancing.enhanced(plain, regions, settings.evaluation.gammas):
+            measured = pixel_metrics(values, truth) if subject.mask else {"marked": float((values > 0.5).mean())}
+            yield rows[method].model_copy(update={"setting": setting, "gamma": gamma, **measured})
+    if pictures is not None:
+        pictures["image"] = decoded[0]
+        pictures.update(
+            (Path(name).name, Image.fromarray((255 * layer).astype(np.uint8))) for name, layer in layers.items()
+        )
+        for picture in pictures.values():
+            picture.thumbnail((figures.EXAMPLE_SIDE,) * 2)
+
+
+def _own_map(shelf: Shelf, source: Source, size: tuple[int, int]) -> Map:
+    """Where the detector abstains it marks nothing, and is scored on that."""
+    if not (stored := load_outcome(shelf, source.sha256 or "")):
+        raise BadImage("the detector failed on it")
+    _, maps = stored
+    return read_map(maps["map"], size) if "map" in maps else np.zeros(size[::-1], np.float32)

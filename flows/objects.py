@@ -1,0 +1,34 @@
+"""The objects in images, found once for whichever flow needs them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from overpaint import scoring
+from overpaint.boxes import Thing
+from overpaint.errors import BadImage
+from overpaint.finders import find_finder
+from overpaint.flows.shards import settle
+from overpaint.inputs import Source
+from overpaint.settings import Settings
+from overpaint.store import Store
+from overpaint.tasks.dataset import find_shard
+
+
+class Found(NamedTuple):
+    things: list[Thing]
+    size: tuple[int, int]
+    thumbnail: Path
+
+
+def find_objects(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[Source, Found | BadImage]]:
+    name = settings.dataset.finder
+    shelf = Store.under(settings.out).shelf("objects", [scoring.VERSION, find_finder(name).describe(name)])
+    for source, file in settle(find_shard, shelf, ".json", sources, settings, "Finding objects"):
+        if isinstance(file, BadImage):
+            yield source, file
+        else:
+            found = json.loads(file.read_bytes())
+            things = [Thing(label, tuple(box), confidence) for label, box, confidence in found["things"]]
+            yield source, Found(things, tuple(found["size"]), file.with_suffix(".grey"))

@@ -1,0 +1,70 @@
+"""A dataset in, COinCO's Table 4 out: how well each model names the object that was replaced."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import torch
+from prefect import flow
+from safetensors.torch import load_file
+
+from overpaint import hub
+from overpaint.boxes import Thing
+from overpaint.classes import CLASSES, CLIQUE_OF
+from overpaint.context import predicting
+from overpaint.context.objects import suggestions
+from overpaint.dataset.records import Attempt, read_kept
+from overpaint.errors import SetupError
+from overpaint.finders import find_finder
+from overpaint.flows.label import as_sources
+from overpaint.flows.shards import RUNNER, ensure
+from overpaint.judges import statistical
+from overpaint.settings import Settings
+from overpaint.store import Store
+from overpaint.summary import Grid, write_grid
+from overpaint.tasks.context import latents_shard, neighbours_shard
+
+
+@flow(name="overpaint-predict", task_runner=RUNNER)
+def predict(settings: Settings) -> Grid:
+    """The dataset is `settings.out`. The paper's model and the baselines are fitted on its train split."""
+    store, finder = Store.under(settings.out), settings.dataset.finder
+    wanted = ("train", *settings.evaluation.splits)
+    kept = {a.id: a for a in read_kept(settings.out) if a.original in CLIQUE_OF and a.split in wanted}
+    shelf = store.shelf("latents", [hub.pin(settings.edits.autoencoder), predicting.SIDE])
+    latents = ensure(latents_shard, shelf, ".safetensors", as_sources(kept), settings, "Encoding", kept)
+    fitted = [kept[key] for key in latents if kept[key].split == "train"]
+    tested = {key: kept[key] for key in latents if kept[key].split in settings.evaluation.splits}
+    seen = statistical.load(settings.context_model).photos
+    tested = {key: attempt for key, attempt in tested.items() if Path(attempt.photo).name not in seen}
+    if not (fitted and tested):
+        raise SetupError(
+            f"{settings.out} needs train images, and in evaluation.splits some that the context model has not seen."
+        )
+    shelf = store.shelf("neighbours", find_finder(finder).describe(finder))
+    files = ensure(neighbours_shard, shelf, ".json", as_sources(tested), settings, "Finding objects", tested)
+    queries = [tested[key] for key in files]
+    detected = [[Thing(name, tuple(box)) for name, box, _ in json.loads(file.read_bytes())] for file in files.values()]
+
+    def ours(attempt: Attempt, others: list[Thing]) -> list[float]:
+        assert attempt.box and attempt.width and attempt.height
+        # An import has only the dilated box.
+        ranked = suggestions(attempt.original_box or attempt.box, others, (attempt.width, attempt.height), settings)
+        return [ranked[name] for name in CLASSES]
+
+    def rows(attempts: list[Attempt]) -> torch.Tensor:
+        return torch.stack([load_file(latents[attempt.id])["latents"] for attempt in attempts])
+
+    annotated = [attempt.others or [] for attempt in queries]
+    scores = predicting.baselines([(a.original or "", a.others or []) for a in fitted], annotated)
+    scores["the paper's MLP"] = predicting.latent_mlp(rows(fitted), [a.original or "" for a in fitted], rows(queries))
+    for name, neighbours in (("annotated", annotated), ("detected", detected)):
+        scores[f"ours, {name} neighbours"] = np.array(list(map(ours, queries, neighbours)))
+    if all(attempt.others is None for attempt in queries):
+        del scores["co-occurrence"], scores["ours, annotated neighbours"]
+    truth = [attempt.original or "" for attempt in queries]
+    table: Grid = {
+        name: {**predicting.accuracies(values, truth), "images": len(truth)} for name, values in scores.items()
+    }
+    write_grid(table, settings.out / "predictions.json")
+    return table

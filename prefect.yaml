@@ -1,0 +1,14 @@
+# `prefect deploy --all` registers these on your Prefect server. Their workers need Overpaint installed.
+
+name: overpaint
+
+deployments:
+  - name: research
+    description: Builds a dataset from photos, benchmarks the detectors on it and scores their maps.
+    entrypoint: overpaint.flows.chain.chain
+    concurrency_limit: 1
+    parameters:
+      images: /data/coco/val2017
+      annotations: /data/coco/annotations/instances_val2017.json
+      settings: {out: /data/overpaint}    # any keys of params.yaml
+    work_pool: {name: overpaint}

@@ -1,0 +1,1 @@
+"""How well maps show where an image was repainted, and whether context improves them."""

@@ -1,0 +1,165 @@
+"""COinCO's context tasks, on the shipped context model, DETR and SmolVLM."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from skimage import data
+from sklearn.metrics import top_k_accuracy_score
+
+import overpaint
+from overpaint.boxes import Thing
+from overpaint.classes import CLASSES
+from overpaint.context import distilling, objects, predicting, suggesting
+from overpaint.engine.hardware import Hardware
+from overpaint.engine.vlm import load_vlm
+from overpaint.errors import SetupError
+from overpaint.finders import detr
+from overpaint.flows.label import label
+from overpaint.flows.predict import predict
+from overpaint.flows.scan import scan
+from overpaint.judges import Case, Rating, find_judge, students
+from overpaint.settings import Settings
+
+DESK = [
+    Thing("laptop", (200, 180, 400, 330)),
+    Thing("keyboard", (210, 340, 390, 385)),
+    Thing("tv", (400, 90, 600, 260)),
+]
+
+
+def test_a_mouse_belongs_beside_a_keyboard():
+    ranked = objects.suggestions((420, 345, 460, 375), DESK, (640, 480), Settings())
+    assert (next(iter(ranked)), sum(ranked.values())) == ("mouse", pytest.approx(1))
+
+
+def test_suggest_cannot_read_the_box(cli, tmp_path):
+    photo, box = Image.fromarray(data.coffee()), (165, 10, 415, 310)
+    other = photo.copy()
+    other.paste(Image.fromarray(data.chelsea()).resize((250, 300)), box)
+    other.save(tmp_path / "cat.png")
+    listed = json.loads(
+        cli("suggest", "cat.png", "--box", "165, 10, 415, 310", "--format", "json", "--repaint", "new.png").stdout
+    )
+    expected = objects.suggestions(box, objects.neighbours(photo, box, Settings()), photo.size, Settings())
+    assert {row["class"]: row["probability"] for row in listed} == pytest.approx(expected)
+    assert Image.fromarray((np.asarray(Image.open(tmp_path / "new.png")) != other).any(2)).getbbox() == box
+
+
+@pytest.mark.parametrize("text", ["1,2,3", "50,50,10,10", "0.1,0.1,0.5,0.5", "90,90,400,400", "a,b,c,d", "0,0,inf,9"])
+def test_a_box_that_makes_no_sense_is_refused(text):
+    with pytest.raises(SetupError, match="--box"):
+        suggesting.parse_box(text, (100, 100))
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_scan_marks_the_odd_object_and_changes_no_verdict(quick, tmp_path, query, monkeypatch):
+    monkeypatch.setattr(
+        detr, "find", lambda *_: [*DESK, Thing("zebra", (420, 300, 480, 350)), Thing("cow", (0, 0, 9, 9), 0.3)]
+    )
+    Image.fromarray(data.coffee()).resize((640, 480)).save(photo := tmp_path / "desk.png")
+    settings = quick.changed({"detector": "trace"})
+    scan([photo], settings)
+    before = query(quick.out, "SELECT * FROM findings")
+    for _ in range(2):
+        receipt = scan([photo], settings.changed({"context": True}))
+    assert query(quick.out, "SELECT * FROM findings") == before
+    rows = query(quick.out, "SELECT * FROM objects")
+    assert {row["name"]: row["marked"] for row in rows} == {"laptop": 0, "keyboard": 0, "tv": 0, "zebra": 1}
+    assert rows[3]["co_occurrence"] > 0.98 and rows[3]["reason"].count("a zebra") == 3
+    assert [path for path, _ in receipt.odd_objects] == [photo]
+    (result,) = overpaint.scan(photo, detector="trace", context=True)
+    assert [one.oddness for one in result.objects] == [row["oddness"] for row in rows]
+
+
+@given(st.integers(0, 10**6))
+def test_top_k_is_scikit_learns(seed):
+    draw = np.random.default_rng(seed)
+    scores, truth = draw.random((200, 80)), draw.integers(80, size=200)
+    found = predicting.accuracies(scores, [CLASSES[n] for n in truth])
+    for top in predicting.TOPS:
+        assert found[f"instance top-{top}"] == pytest.approx(
+            top_k_accuracy_score(truth, scores, k=top, labels=range(80))
+        )
+
+
+def test_the_baselines_are_the_papers():
+    fitted = [("mouse", DESK), ("person", []), ("person", [])]
+    table = {
+        name: predicting.accuracies(scores, ["mouse"]) for name, scores in predicting.baselines(fitted, [DESK]).items()
+    }
+    assert list(table["random"].values()) == pytest.approx([0.0125, 0.0375, 0.0625, 0.0833, 0.25, 0.4167], abs=1e-4)
+    assert (table["co-occurrence"]["instance top-1"], table["class prior"]["instance top-1"]) == (1, 0)
+    assert predicting.accuracies(np.eye(80)[[CLASSES.index("laptop")]], ["mouse"])["clique top-1"] == 1
+
+
+def test_the_papers_mlp_learns_from_latents():
+    torch.manual_seed(0)
+    classes = torch.arange(120) % 3
+    latents = (torch.randn(3, 64)[classes] + 0.5 * torch.randn(120, 64)).half()
+    names = [CLASSES[n] for n in classes]
+    assert (
+        predicting.accuracies(predicting.latent_mlp(latents[:90], names[:90], latents[90:]), names[90:])[
+            "instance top-1"
+        ]
+        == 1
+    )
+
+
+def test_table_4_has_every_model(built, quick):
+    table = predict(quick)
+    assert len(table) == 6 and {row["images"] for row in table.values()} == {3}
+    assert json.loads((built / "predictions.json").read_text())["random"]["instance top-1"] == 0.0125
+
+
+def test_a_student_learns_its_teachers_decision_and_reason_and_leaves_the_model_alone(tmp_path, monkeypatch):
+    """The teacher objects to cups, and to nothing else."""
+    settings = Settings(students={"steps": 10, "rate": 3e-3}, judges={"tokens": 6})
+    picture = Image.fromarray(data.coffee())
+    cases = [Case(picture, Thing(name, (170, 15, 410, 300)), []) for name in ("cup", "bowl")]
+    lessons = [
+        distilling.Lesson(lambda case=case: case, Rating(case is cases[0], None, "rules are rules")) for case in cases
+    ]
+    untrained = find_judge(settings.students.model).rate(settings.students.model, cases, settings)
+    vlm = load_vlm(settings.students.model, Hardware.of(settings))
+    for criterion, folder in students.FOLDERS.items():
+        chosen = settings.students.model_copy(update={"steps": 20 if criterion == "size" else 1})
+        distilling.teach(vlm, criterion, lessons, chosen, tmp_path / folder, lambda _: None)
+    assert find_judge(settings.students.model).rate(settings.students.model, cases, settings) == untrained
+
+    cup, bowl = students.rate(f"students:{tmp_path}", cases, settings)
+    assert (cup["size"].reasoning, bowl["size"].reasoning) == (
+        "No, because rules are rules",
+        "Yes, because rules are rules",
+    )
+    assert "rules" not in cup["location"].reasoning  # another adapter, which has had one step
+
+    (tmp_path / students.FOLDERS["location"] / students.OURS).unlink()  # as in COinCO's release
+    monkeypatch.setattr(students, "_ANALYSIS_TOKENS", 3)
+    assert students.rate(f"students:{tmp_path}", cases[:1], settings)[0]["location"].violated is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("A cow in the sky. Final decision: Out-of-context.", True),
+        ("**Final Decision:** in context", False),
+        ("It is in context.", None),
+    ],
+)
+def test_a_released_students_decision_is_read_and_never_guessed(text, expected):
+    assert students.parse(text).violated is expected
+
+
+def test_distilling_needs_a_teacher(built, quick):
+    from overpaint.flows.students import distil
+
+    with pytest.raises(SetupError, match="none has"):
+        distil(quick)
+    label(quick)
+    with pytest.raises(SetupError, match=r"labelled the dataset \(statistical\)"):
+        distil(quick.changed({"students.teacher": "another"}))
