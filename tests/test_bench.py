@@ -137,6 +137,7 @@ def test_a_dataset_that_cannot_be_used_names_the_cause(files, named, message, tm
         ("path,score\n/gpu/data/x/real/1.png,0.5\nC:\\data\\x\\fake\\1.png,-2e3\n2.png,7", [0.5, -2000, 7]),
         ("path;score\nreal/1.png;0,5\n2.png;", [0.5, None, None]),
         ("path,score\ny/real/3.png,1\nfake/1.png,2", [None, 2, None]),
+        ("path,score\nreal/1.png,NA\n2.png,inf", [None, None, 1e300]),
         ("path,score\n1.png,1", "fits several images"),
         ("path,score\n2.png,high", "not a number"),
         ("path,score\n2.png,1\n2.png,2", "two scores"),

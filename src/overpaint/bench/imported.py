@@ -1,12 +1,13 @@
 """Other tools' scores, from a CSV with the columns `path` and `score`. Higher must mean more suspicious."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from overpaint import manifests
 from overpaint.errors import SetupError
+
+_SUREST = 1e300
 
 
 def read_scores(file: Path, paths: Sequence[str]) -> list[float | None]:
@@ -34,12 +35,14 @@ def read_scores(file: Path, paths: Sequence[str]) -> list[float | None]:
 
 
 def _number(row: dict[str, str], file: Path) -> float | None:
+    if row.get("score", "").lower() in ("", "nan", "na", "n/a", "none", "null"):
+        return None
     try:
         # No score is written with thousands marks, so a comma is a decimal one.
-        score = float(row.get("score", "").replace(",", ".").replace("\N{MINUS SIGN}", "-") or "nan")
+        score = float(row["score"].replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         raise SetupError(f"{file} gives {row['path']} the score {row['score']!r}, which is not a number.") from None
-    return score if math.isfinite(score) else None
+    return max(-_SUREST, min(score, _SUREST))  # an overflowed logit still ranks
 
 
 def _parts(path: str) -> tuple[str, ...]:
