@@ -1,4 +1,4 @@
-"""The DVC pipeline, on real DVC and Git, with a tiny random autoencoder and few steps."""
+"""The DVC pipeline, on real DVC and Git, with few steps and mostly a tiny random autoencoder."""
 
 import csv
 import json
@@ -76,7 +76,7 @@ def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
     steps = {f"{part}_steps": 2 for part in ("grain", "structure", "seam", "region")}
     small = {"size": 64, "editors": [], "autoencoders": [], "train": {"autoencoders": tiny_autoencoder, **steps}}
     bench = {"detectors": ["regap", "trace"], "distances": []}
-    edits = {"autoencoder": tiny_autoencoder, "kinds": "fix"}
+    edits = {"kinds": "fix"}  # with the real autoencoder, or the finder would confirm no splice
     profile = Settings().changed(tiny | {"pipeline.small": small, "bench": bench, "edits": edits})
     (clone / "params.yaml").write_text(yaml.safe_dump(profile.model_dump(mode="json")))
 
@@ -114,6 +114,11 @@ def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
     assert kept and all((clone / "pipeline" / path).is_file() for path in kept)
 
     assert all(query(clone / "pipeline", f"SELECT * FROM {table}") for table in ("dataset_ratings", "pixel_metrics"))
+
+    (clone / "pipeline").rename(tmp_path / "earlier")
+    shutil.copytree(tmp_path / "earlier/dataset", clone / "pipeline/dataset")  # the slow part, which other tests repeat
+    assert {"ingest", "edit", "train", "score"} <= set(stages_run("dvc repro --no-run-cache"))
+    assert metrics() == first
 
     assert stages_run("dvc exp run -S bench.resamples=50") == ["evaluate", "database"]
     assert metrics() == first

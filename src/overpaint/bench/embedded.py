@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 from pydantic import TypeAdapter, ValidationError
 
 from overpaint.errors import SetupError
@@ -41,8 +41,12 @@ def crops(recipe: Path) -> Iterator[tuple[str, str, Image.Image]]:
 
 
 def scenes() -> Iterator[tuple[str, Image.Image]]:
-    """The whole photos that show objects of COCO's classes, by name."""
-    return ((Path(name).stem, _open(f"skimage/{name}")) for name in _SCENES)
+    """The whole photos that show objects of COCO's classes, by name.
+
+    Each gets a wide plain border, since its subject would otherwise be too large a part of it to be replaced.
+    """
+    for name in _SCENES:
+        yield Path(name).stem, ImageOps.expand(ImageOps.contain(_open(f"skimage/{name}"), (240, 240)), 80, "tan")
 
 
 def _open(name: str) -> Image.Image:
