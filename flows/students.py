@@ -2,19 +2,19 @@
 
 import shutil
 from functools import partial
-from statistics import fmean
 
 from prefect import flow
 from prefect.utilities.annotations import quote
 
 from overpaint import hub
 from overpaint.context import distilling
+from overpaint.context.grading import table_3
 from overpaint.dataset.cases import SWAPPED, UNTOUCHED, make_case
 from overpaint.dataset.records import RELEASE, Attempt, Judgement, consensus, read_kept
 from overpaint.errors import SetupError
 from overpaint.flows.label import TEACHER, judged
 from overpaint.flows.shards import RUNNER
-from overpaint.judges import QUESTIONS, students
+from overpaint.judges import students
 from overpaint.settings import Settings
 from overpaint.store import Store
 from overpaint.summary import Grid, write_grid
@@ -40,30 +40,10 @@ def distil(settings: Settings, adapters: str | None = None) -> Grid:
     name, deciding = students.PREFIX + (adapters or str(folder / FOLDER)), settings.changed({"judges.tokens": 0})
     twins = [attempt for attempt in tested if attempt.twin_path]
     answers = {
-        (photos, when): judged(judge, attempts, version, deciding)
+        when: (judged(judge, tested, SWAPPED, deciding), judged(judge, twins, UNTOUCHED, deciding))
         for when, judge in (("before", students.base_model(name)), ("after", name))
-        for photos, attempts, version in (("edited", tested, SWAPPED), ("untouched", twins, UNTOUCHED))
     }
-    table: Grid = {criterion: {} for criterion in QUESTIONS}
-    for photos, when in sorted(answers, key=lambda key: key[0]):
-        classes = 2 if photos == "edited" else 1
-        for criterion, row in table.items():
-            hits: dict[bool | None, list[bool]] = {}
-            for answer in answers[photos, when]:
-                truth = taught[answer.id].ratings[criterion].violated if photos == "edited" else False
-                hits.setdefault(truth, []).append(answer.ratings[criterion].violated == truth)
-            hits.pop(None, None)
-            row[f"{photos}, {when}"] = fmean(map(fmean, hits.values())) if len(hits) == classes else None
-    for criterion, row in table.items():
-        row["violations"] = sum(bool(taught[attempt.id].ratings[criterion].violated) for attempt in tested)
-        row["images"] = len(tested)
-        for when in ("before", "after"):
-            both = answers["edited", when] + answers["untouched", when]
-            row[f"unread {when}"] = sum(answer.ratings[criterion].violated is None for answer in both)
-    columns = {column: [row[column] for row in table.values()] for column in table["size"]}
-    table["average"] = {
-        column: None if None in cells else fmean(c or 0 for c in cells) for column, cells in columns.items()
-    }
+    table = table_3(taught, answers)
     write_grid(table, folder / "students.json")
     return table
 

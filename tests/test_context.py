@@ -15,6 +15,8 @@ import overpaint
 from overpaint.boxes import Thing
 from overpaint.classes import CLASSES
 from overpaint.context import distilling, objects, predicting, suggesting
+from overpaint.context.grading import table_3
+from overpaint.dataset.records import Judgement
 from overpaint.engine.hardware import Hardware
 from overpaint.engine.vlm import load_vlm
 from overpaint.errors import SetupError
@@ -22,7 +24,7 @@ from overpaint.finders import detr
 from overpaint.flows.label import label
 from overpaint.flows.predict import predict
 from overpaint.flows.scan import scan
-from overpaint.judges import Case, Rating, find_judge, students
+from overpaint.judges import QUESTIONS, Case, Rating, find_judge, students
 from overpaint.settings import Settings
 
 DESK = [
@@ -153,6 +155,18 @@ def test_a_student_learns_its_teachers_decision_and_reason_and_leaves_the_model_
 )
 def test_a_released_students_decision_is_read_and_never_guessed(text, expected):
     assert students.parse(text).violated is expected
+
+
+def test_a_student_that_only_leans_one_way_gains_no_auroc():
+    def judgements(votes):
+        return [
+            Judgement(id=str(n), judge="", ratings=dict.fromkeys(QUESTIONS, Rating(vote, float(vote), "")))
+            for n, vote in enumerate(votes)
+        ]
+
+    teacher, lenient = judgements([True, False, False]), judgements([False] * 3)
+    table = table_3({one.id: one for one in teacher}, {"before": (lenient, lenient), "after": (teacher, lenient)})
+    assert list(table["average"].values()) == [0.5, 1, 1, 1, 0.5, 1, 0, 0]
 
 
 def test_distilling_needs_a_teacher(built, quick):

@@ -78,7 +78,7 @@ def distil(
     from overpaint.summary import print_figures
 
     with orchestrator():
-        print_figures("accuracy", students.distil(settings, adapters))
+        print_figures("criterion", students.distil(settings, adapters))
     print("On edited images: balanced agreement with the teacher. On untouched ones: the share called plausible.")
     print("An unread answer counts as wrong. A blank means that the teacher found only one class.")
     print(f"Use them as: --judge students:{adapters or folder / students.FOLDER}")

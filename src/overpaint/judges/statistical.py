@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from overpaint.context.model import ContextModel
 
 _VIOLATED_FROM = 0.98  # so each criterion objects to one real object in fifty
-_EVIDENCE = {"co-occurrence": "its company ({company})", "size": "its size and shape", "location": "its place"}
+_EVIDENCE = {"co-occurrence": "its company ({company})", "size": "its size", "location": "its place"}
 
 
 def describe(name: str, settings: Settings) -> dict[str, object]:
