@@ -73,17 +73,7 @@ def _built(folder: Path, settings: Settings) -> list[Subject]:
                 twin = folder / attempt.twin_path
                 names = f"originals/{attempt.photo_index}", *_names(twin, folder)
                 subjects.append(Subject(twin, None, names, False, False if labels else None))
-    return _unambiguous(list({subject.path: subject for subject in subjects}.values()))
-
-
-def _unambiguous(subjects: list[Subject]) -> list[Subject]:
-    """A name that several images could have is nobody's, except that an edit goes before its authentic namesakes."""
-    claims = Counter((name, bool(subject.mask)) for subject in subjects for name in set(subject.names))
-
-    def is_own(name: str, subject: Subject) -> bool:
-        return claims[name, True] == 1 if subject.mask else (claims[name, True], claims[name, False]) == (0, 1)
-
-    return [replace(s, names=tuple(n for n in s.names if is_own(n, s))) for s in subjects]
+    return subjects
 
 
 def _names(path: Path, root: Path) -> tuple[str, ...]:
