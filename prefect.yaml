@@ -3,6 +3,15 @@
 name: overpaint
 
 deployments:
+  - name: scan
+    description: Scans a folder every hour. A run that falls due during another is dropped.
+    entrypoint: overpaint.flows.schedule.scheduled_scan
+    schedules: [{cron: "0 * * * *"}]
+    parameters:
+      folder: /data/incoming
+      settings: {out: /data/scans}
+    work_pool: {name: overpaint}
+
   - name: research
     description: Builds a dataset from photos, benchmarks the detectors on it and scores their maps.
     entrypoint: overpaint.flows.chain.chain

@@ -1,1 +1,5 @@
 """The record of every scan, in SQLite. All SQL lives here."""
+
+FILENAME = "scores.db"
+REVISION = "0005"
+"""The latest migration."""

@@ -11,7 +11,8 @@ from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.report import metric_rows
 from overpaint.bench.scores import Scores
 from overpaint.db.connection import insert_rows, writing
-from overpaint.db.models import BenchImage, Benchmark, BenchMetric, BenchRow, BenchScore, Label
+from overpaint.db.labels import add_labels
+from overpaint.db.models import BenchImage, Benchmark, BenchMetric, BenchRow, BenchScore
 from overpaint.db.scans import add_configuration, add_edits
 from overpaint.settings import Settings
 
@@ -28,7 +29,7 @@ def record_benchmark(db: Connection, scores: Scores, results: Sequence[Evaluated
         )
         owner = {"benchmark_id": db.execute(run.returning(Benchmark.id)).scalar_one()}
         insert_rows(db, BenchImage, (owner | subject.model_dump() for subject in subjects))
-        insert_rows(db, Label, ({"sha256": s.sha256, "label": s.label} for s in subjects if s.format))
+        add_labels(db, (s.model_dump(include={"sha256", "label", "generator"}) for s in subjects if s.format))
         for result in results:
             row = result.row
             key = add_configuration(db, row.configuration) if row.configuration else None

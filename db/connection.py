@@ -11,10 +11,10 @@ from alembic.util import CommandError
 from sqlalchemy import URL, Connection, NullPool, create_engine, insert
 from sqlalchemy.exc import DatabaseError
 
+from overpaint.db import FILENAME
 from overpaint.db.models import Base
 from overpaint.errors import SetupError
 
-FILENAME = "scores.db"
 CHUNK = 1000  # rows or paths in one statement, well within SQLite's limit on parameters
 _WAIT_FOR_WRITER_S = 120
 

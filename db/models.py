@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, MetaData
+from sqlalchemy import JSON, ForeignKey, Index, MetaData, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
@@ -52,6 +52,11 @@ class Finding(Base):
     """Never changed or deleted. A scan adds one only where it has something new to say of a path."""
 
     __tablename__ = "findings"
+    __table_args__ = (
+        Index("ix_findings_flagged", "id", sqlite_where=text("verdict IN ('generated', 'edited') OR declared_ai")),
+        Index("ix_findings_failed", "id", sqlite_where=text("status != 'ok'")),
+        Index("ix_findings_changed", "id", sqlite_where=text("earlier_verdict IS NOT NULL")),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     scan_id: Mapped[int] = mapped_column(ForeignKey(Scan.id))
@@ -69,6 +74,8 @@ class Finding(Base):
     height: Mapped[int | None]
     map_path: Mapped[str | None]
     error_map_path: Mapped[str | None]
+    earlier_verdict: Mapped[str | None]
+    """Of the path's last finding, or its status, where this one differs."""
 
 
 class File(Base):
@@ -87,6 +94,8 @@ class Label(Base):
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
     label: Mapped[str]
+    generator: Mapped[str | None]
+    by_person: Mapped[bool] = mapped_column(server_default="0")
 
 
 class Edit(Base):

@@ -12,7 +12,8 @@ from overpaint.calibration import Calibration
 from overpaint.context.objects import RatedObject
 from overpaint.db import models
 from overpaint.db.connection import CHUNK, insert_rows, writing
-from overpaint.db.models import File, Finding, Label, Scan
+from overpaint.db.labels import add_labels
+from overpaint.db.models import File, Finding, Scan
 from overpaint.detectors import Edit
 from overpaint.inputs import Source, path_text
 from overpaint.settings import Settings
@@ -74,20 +75,22 @@ def record(db: Connection, scan_id: int, entries: Sequence[tuple[Source, Mapping
         chunk = {path_text(source.path): (source, columns) for source, columns in entries[start : start + CHUNK]}
         with writing(db):
             latest = db.execute(select(Finding).join(File).where(File.path.in_(chunk))).mappings()
-            earlier = {finding["path"]: finding for finding in latest}
+            earlier = {finding["path"]: dict(finding) for finding in latest}
             files, labels = [], []
             for path, (source, columns) in chunk.items():
                 finding = {"path": path, "sha256": source.sha256, **columns}
                 if path in earlier and all(earlier[path][name] == value for name, value in finding.items()):
                     finding_id = earlier[path]["id"]
                 else:
-                    added = db.execute(insert(Finding).returning(Finding.id), {**finding, "scan_id": scan_id})
+                    before, now = (one.get("verdict") or one.get("status") for one in (earlier.get(path, {}), finding))
+                    finding |= {"scan_id": scan_id, "earlier_verdict": None if before == now else before}
+                    added = db.execute(insert(Finding).returning(Finding.id), finding)
                     finding_id = added.scalar_one()
                 files.append({"path": path, "stamp": source.stamp, "scan_id": scan_id, "finding_id": finding_id})
                 if source.label and source.sha256:
-                    labels.append({"sha256": source.sha256, "label": source.label})
+                    labels.append({"sha256": source.sha256, "label": source.label, "generator": source.generator})
             insert_rows(db, File, files)
-            insert_rows(db, Label, labels)
+            add_labels(db, labels)
 
 
 def record_objects(db: Connection, scan_id: int, found: Mapping[str, Sequence[RatedObject]]) -> None:
@@ -102,6 +105,14 @@ def record_objects(db: Connection, scan_id: int, found: Mapping[str, Sequence[Ra
     with writing(db):
         db.execute(delete(models.SceneObject).where(models.SceneObject.sha256.in_(found)))
         insert_rows(db, models.SceneObject, rows)
+
+
+def marked_objects(db: Connection, scan_id: int) -> dict[str, list[dict[str, Any]]]:
+    found: dict[str, list[dict[str, Any]]] = {}
+    query = select(models.SceneObject).where(models.SceneObject.scan_id == scan_id, models.SceneObject.marked)
+    for row in db.execute(query).mappings():
+        found.setdefault(row["sha256"], []).append({name: row[name] for name in ("name", "box", "reason")})
+    return found
 
 
 def results(db: Connection, paths: Container[str], scan_id: int) -> Iterator[dict[str, Any]]:

@@ -21,7 +21,7 @@ from overpaint.flows.shards import RUNNER, ensure
 from overpaint.judges import statistical
 from overpaint.settings import Settings
 from overpaint.store import Store
-from overpaint.summary import Grid, write_grid
+from overpaint.tabular import Grid, write_grid
 from overpaint.tasks.context import latents_shard, neighbours_shard
 
 

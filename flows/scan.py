@@ -15,10 +15,12 @@ from overpaint.db.connection import CHUNK, open_database, writing
 from overpaint.errors import BadImage
 from overpaint.finders import find_finder
 from overpaint.flows.objects import Found, find_objects
+from overpaint.flows.report import write_report
 from overpaint.flows.shards import RUNNER, fill_shelf
 from overpaint.inputs import Source, discover, identify_all, path_text
 from overpaint.judges import statistical
 from overpaint.records import MAPS, load_outcome, outcome_shelf
+from overpaint.report import require_ours
 from overpaint.scoring import Outcome, configuration
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint
@@ -33,8 +35,10 @@ _DELETED: tuple[BadImage, dict[str, Path]] = (
 
 
 @flow(name="overpaint-scan", task_runner=RUNNER)
-def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
+def scan(paths: list[Path], settings: Settings, settled_only: bool = False) -> ScanReceipt:
+    """`settled_only` leaves out files that changed in the last seconds, and so may still be arriving."""
     inputs = discover(paths)
+    require_ours(settings.out)
     described = configuration(settings)
     calibration, calibration_file = find_calibration(settings, described) or (None, None)
     if settings.context:  # a wrong name should stop the scan now, not after it
@@ -48,6 +52,7 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
 
     with open_database(settings.out) as db:
         sources = identify_all(inputs.sources, scans.known_contents(db, inputs.sources))
+        sources = [source for source in sources if source.stamp or source.problem or not settled_only]
         scan_id = scans.begin_scan(db, settings, described, calibration)
         scans.record(db, scan_id, [(source, columns(source.problem, {})) for source in sources if source.problem])
 
@@ -72,9 +77,11 @@ def scan(paths: list[Path], settings: Settings) -> ScanReceipt:
             scored += len(keys) - len(problems) if shard else 0
         odd = _rate_context(db, scan_id, list(contents.values()), settings) if settings.context else None
         scans.finish_scan(db, scan_id)
+        batch = write_report(db, scan_id, paths, sources, described, calibration, settings)
     scanned = {path_text(source.path) for source in sources}
+    photos = calibration.photos if calibration else 0
     return ScanReceipt(
-        scan_id, scanned, scored, inputs.skipped, calibration_file, calibration.photos if calibration else 0, odd
+        scan_id, scanned, scored, inputs.skipped, calibration_file, photos, batch.counts, batch.judged, odd
     )
 
 

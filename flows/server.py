@@ -15,6 +15,13 @@ from prefect.settings import temporary_settings
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 
+def bypass_proxy() -> None:
+    """Or Prefect's client would send even loopback requests to a proxy."""
+    for name in ("NO_PROXY", "no_proxy"):
+        exempt = os.environ.get(name) or os.environ.get(name.swapcase())
+        os.environ[name] = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
+
+
 @contextmanager
 def orchestrator() -> Iterator[None]:
     """The server that PREFECT_API_URL names, or else a private one for the length of the block.
@@ -30,9 +37,7 @@ def orchestrator() -> Iterator[None]:
     from prefect.server.api.server import create_app
     from prefect.server.database import provide_database_interface
 
-    for name in ("NO_PROXY", "no_proxy"):  # or Prefect's client would send even loopback requests to a proxy
-        exempt = os.environ.get(name) or os.environ.get(name.swapcase())
-        os.environ[name] = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
+    bypass_proxy()
     listener = socket.create_server(("127.0.0.1", 0))
     password = f"overpaint:{secrets.token_hex()}"
     private: dict[Any, object] = {

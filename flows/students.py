@@ -17,7 +17,7 @@ from overpaint.flows.shards import RUNNER
 from overpaint.judges import students
 from overpaint.settings import Settings
 from overpaint.store import Store
-from overpaint.summary import Grid, write_grid
+from overpaint.tabular import Grid, write_grid
 from overpaint.tasks.context import teach_student
 
 FOLDER = "students"

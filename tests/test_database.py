@@ -16,7 +16,7 @@ def test_the_migrations_build_what_the_models_describe(tmp_path):
 
 def test_a_failed_transaction_leaves_nothing(tmp_path, query):
     with open_database(tmp_path) as db, pytest.raises(KeyboardInterrupt), writing(db):
-        db.exec_driver_sql("INSERT INTO labels VALUES ('a', 'real')")
+        db.exec_driver_sql("INSERT INTO labels (sha256, label) VALUES ('a', 'real')")
         raise KeyboardInterrupt
     assert query(tmp_path, "SELECT * FROM labels") == []
 

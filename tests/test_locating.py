@@ -165,7 +165,7 @@ def test_the_chain_runs_as_its_deployment_declares_and_fills_one_database(quick,
     bench = {"detectors": "regap", "distances": []}
     settings = quick.changed({"detector": "trace", "bench": bench, "edits.kinds": "fix", "evaluation.gammas": []})
 
-    (declared,) = yaml.safe_load((Path(__file__).parents[1] / "prefect.yaml").read_text())["deployments"]
+    _, declared = yaml.safe_load((Path(__file__).parents[1] / "prefect.yaml").read_text())["deployments"]
     chain = import_object(declared["entrypoint"])
     own = {
         "images": str(tmp_path / "photos"),

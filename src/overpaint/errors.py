@@ -14,3 +14,7 @@ class BadImage(Exception):
         super().__init__(reason, status)
         self.reason = reason
         self.status = status
+
+
+class NoImages(SetupError):
+    """To a scheduled scan this is no mistake: its folder may not have filled yet."""

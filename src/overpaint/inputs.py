@@ -12,7 +12,7 @@ from itertools import chain, repeat
 from pathlib import Path
 
 from overpaint import manifests, store
-from overpaint.errors import BadImage, SetupError
+from overpaint.errors import BadImage, NoImages, SetupError
 from overpaint.progress import progress_bar
 
 IMAGE_SUFFIXES = {
@@ -32,6 +32,7 @@ class Source:
     stamp: str | None = None
     """Changes whenever the file may have; None if the file is too fresh for its times to tell."""
     problem: BadImage | None = None
+    generator: str | None = None
 
 
 @dataclass
@@ -62,7 +63,7 @@ def discover(paths: Iterable[Path]) -> Inputs:
                 found[source.path] = source
     if not found:
         others = f" ({inputs.skipped.total()} files have no image extension)" if inputs.skipped else ""
-        raise SetupError(f"found no images{others}. Name a folder that holds JPEG, PNG, WebP, HEIC or TIFF files.")
+        raise NoImages(f"found no images{others}. Name a folder that holds JPEG, PNG, WebP, HEIC or TIFF files.")
     inputs.sources = list(found.values())
     return inputs
 
@@ -81,9 +82,8 @@ def _absolute(path: Path) -> Path:
 
 
 def _listed(folder: Path, row: dict[str, str]) -> Source:
-    return Source(
-        locate(folder, row["path"]), row.get("label", "").lower() or None, row.get("role", "").lower() or None
-    )
+    label, role = (row.get(name, "").lower() or None for name in ("label", "role"))
+    return Source(locate(folder, row["path"]), label, role, generator=row.get("generator") or row.get("group") or None)
 
 
 def locate(folder: Path, written: str) -> Path:
@@ -122,7 +122,7 @@ def identify(source: Source, known: tuple[str | None, str | None] = (None, None)
     try:
         with _opening(source.path) as status:
             stamp = store.stamp(status)
-            settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _CLOCK_TICK_NS
+            settled = all(abs(time.time_ns() - ns) > _CLOCK_TICK_NS for ns in (status.st_mtime_ns, status.st_ctime_ns))
             sha256 = known[1] if stamp == known[0] else store.file_sha256(source.path)
     except BadImage as problem:
         return replace(source, problem=problem)

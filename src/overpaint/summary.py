@@ -1,14 +1,11 @@
-"""What the commands tell the user: a short summary in words, or every row as JSON or CSV."""
+"""What the commands tell the user: short summaries in words."""
 
-import csv
-import json
-import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -18,14 +15,9 @@ from overpaint.calibration import SHIPPED, photos_needed
 from overpaint.detectors import Edit
 from overpaint.errors import BadImage
 from overpaint.settings import Settings
-from overpaint.store import write_atomically
-
-Row = Mapping[str, Any]
-Grid = dict[str, dict[str, float | None]]
-"""Figures by row and column."""
+from overpaint.tabular import Row, print_grid, printable
 
 _LISTED = 10  # rows of each kind in a summary
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass(frozen=True)
@@ -37,6 +29,9 @@ class ScanReceipt:
     skipped: Counter[str]
     calibration: Path | None
     calibration_photos: int
+    counts: Counter[str]
+    """By verdict, or by status where there is none."""
+    judged: int
     odd_objects: list[tuple[Path, str]] | None = None
     """With `--context`: each marked object's file and reason."""
 
@@ -55,47 +50,13 @@ class EditReceipt:
     exported: Path | None
 
 
-def write_json(rows: Iterable[Row], file: TextIO) -> None:
-    file.write("[")
-    for number, row in enumerate(rows):
-        file.write(f"{',' if number else ''}\n{json.dumps(row)}")
-    file.write("\n]\n")
-
-
-def write_csv(rows: Iterable[Row], file: TextIO) -> None:
-    writer = csv.writer(file)
-    for number, row in enumerate(rows):
-        if number == 0:
-            writer.writerow(row)
-        writer.writerow(map(spreadsheet_text, row.values()))
-
-
-WRITERS = {"json": write_json, "csv": write_csv}
-
-
-def spreadsheet_text(cell: object) -> object:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*|<>\[\]&]", r"\\\g<0>", printable(text))
-
-
-def printable(text: object) -> str:
-    """File names and metadata can hold control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
-
-
 def print_scan(rows: Iterable[Row], receipt: ScanReceipt, settings: Settings, console: Console) -> None:
-    counts: Counter[str] = Counter()
+    counts = receipt.counts
     flagged: list[Row] = []
     failed: list[Row] = []
-    declared_only = total_flagged = judged = 0
+    declared_only = total_flagged = 0
     for row in rows:
-        counts[row["verdict"] or row["status"]] += 1
         total_flagged += row["flagged"]
-        judged += row["p_value"] is not None
         declared_only += row["flagged"] and row["verdict"] not in ("generated", "edited")
         if row["flagged"] and len(flagged) < _LISTED:
             flagged.append(row)
@@ -119,8 +80,8 @@ def print_scan(rows: Iterable[Row], receipt: ScanReceipt, settings: Settings, co
     if receipt.calibration:
         source = "shipped" if receipt.calibration.is_relative_to(SHIPPED) else receipt.calibration
         lines.append(
-            f"Were all {judged} judged images real, up to {judged * settings.fpr:.2g} would be flagged on average "
-            f"(--fpr {settings.fpr:g}; calibration: {source}, {receipt.calibration_photos} photos). "
+            f"{describe_rate(receipt.judged, settings.fpr)} "
+            f"(Calibration: {source}, {receipt.calibration_photos} photos.) "
             "no-evidence does not mean real."
         )
     else:
@@ -128,10 +89,18 @@ def print_scan(rows: Iterable[Row], receipt: ScanReceipt, settings: Settings, co
             "These settings have no calibration, so there are scores but no verdicts. "
             f"Run `overpaint calibrate` with the same flags on {photos_needed(settings.fpr)} or more real photos."
         )
-    database = shlex.quote(str(settings.out / "scores.db"))
-    lines.append(f'Next: add --format csv for every row, or: sqlite3 {database} "SELECT * FROM results WHERE flagged"')
+    out = shlex.quote(str(settings.out))
+    lines.append(f"Next: open {settings.out / 'report.html'}, or: overpaint query flagged --out {out}")
     for line in lines:
         console.print(Text(printable(line)), soft_wrap=True)
+
+
+def describe_rate(judged: int, fpr: float) -> str:
+    expected = f"{judged * fpr:,.0f}" if judged * fpr >= 10 else f"{judged * fpr:.2g}"
+    return (
+        f"At a false-alarm rate of {fpr:g}, up to {expected} of the {judged:,} judged images "
+        "would be flagged on average if all were real."
+    )
 
 
 def describe_calibration(receipt: CalibrationReceipt, settings: Settings) -> str:
@@ -164,27 +133,6 @@ def describe_edits(receipt: EditReceipt, settings: Settings) -> str:
     return "\n".join(map(printable, lines + [f"Copied to {receipt.exported}."] * bool(receipt.exported)))
 
 
-def print_grid(header: Iterable[str], rows: Iterable[Iterable[object]], console: Console) -> None:
-    table = Table(box=None, pad_edge=False)
-    for name in header:
-        table.add_column(name, overflow="fold")
-    for row in rows:
-        cells = (f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell for cell in row)
-        table.add_row(*(Text(printable(cell)) for cell in cells))
-    console.print(table)
-
-
-def print_figures(title: str, grid: Grid) -> None:
-    print_grid([title, *next(iter(grid.values()))], ([name, *row.values()] for name, row in grid.items()), Console())
-
-
-def write_grid(grid: Grid, path: Path) -> None:
-    rounded = {
-        name: {key: round(value, 4) for key, value in row.items() if value is not None} for name, row in grid.items()
-    }
-    write_atomically(path, json.dumps(rounded, indent=2).encode() + b"\n")
-
-
 def print_geometry(rows: list[dict[str, Any]], console: Console) -> None:
     """A singular value that has not settled is shown with the side on which the true one lies."""
     several = len({row["autoencoder"] for row in rows}) > 1
@@ -203,7 +151,7 @@ def print_geometry(rows: list[dict[str, Any]], console: Console) -> None:
                 "yes" if row["error"] >= row["bound"] else "no",
             ]
         )
-    print_grid(["image", "sigma min", "sigma max", "kappa", "residual", "bound", "error", "holds"], lines, console)
+    print_grid(["image", "sigma min", "sigma max", "kappa", "residual", "bound", "error", "holds"], lines)
     for row in (row for row in rows if row["problem"]):
         console.print(Text(printable(f"{row['path']}: {row['problem']}")), soft_wrap=True)
 

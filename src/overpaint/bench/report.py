@@ -10,7 +10,7 @@ from overpaint.bench import figures, plan, tables
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.scores import Scores
 from overpaint.store import write_atomically
-from overpaint.summary import write_csv
+from overpaint.tabular import write_csv
 
 
 def metric_rows(result: Evaluated) -> Iterator[dict[str, Any]]:

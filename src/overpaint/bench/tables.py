@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from rich.console import Console
-
 from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.metrics import METRICS
 from overpaint.bench.scores import Scores
-from overpaint.summary import markdown_text, print_grid, printable
+from overpaint.tabular import markdown_text, print_grid, printable
 
 RECONSTRUCTED = "reconstruction by "
 NOT_ACCURACY = (
@@ -80,7 +78,7 @@ def print_ranking(scores: Scores, results: Sequence[Evaluated], folder: Path) ->
         ]
         for r in ranked(results, plan.DETECTORS)
     ]
-    print_grid(["mean over generators", "AUROC", "AP", "accuracy", "TPR at 1%", "unscored"], rows, Console())
+    print_grid(["mean over generators", "AUROC", "AP", "accuracy", "TPR at 1%", "unscored"], rows)
     print("", *map(printable, [*notes(scores), f"Every table and figure is in {folder}."]), sep="\n")
 
 

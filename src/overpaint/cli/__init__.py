@@ -8,7 +8,7 @@ import warnings
 import typer
 
 from overpaint import interrupts
-from overpaint.cli import context, dataset, research, scanning
+from overpaint.cli import context, database, dataset, research, scanning
 from overpaint.errors import SetupError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(scanning.app)
+app.add_typer(database.app)
 app.add_typer(research.app)
 app.add_typer(context.app)
 app.add_typer(dataset.app, name="dataset")

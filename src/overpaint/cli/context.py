@@ -30,9 +30,8 @@ def suggest(
 ) -> None:
     """Rank the objects that would belong in a box."""
     settings = read_settings(params, assignments, device=device, **{"dataset.editor": editor})
-    from rich.console import Console
 
-    from overpaint import summary
+    from overpaint import tabular
     from overpaint.context import objects, suggesting
     from overpaint.dataset.files import open_file
     from overpaint.editors import require_drawing
@@ -50,9 +49,9 @@ def suggest(
     region = suggesting.parse_box(box, picture.size)
     ranked = objects.suggestions(region, objects.neighbours(picture, region, settings), picture.size, settings)
     if output == Format.table:
-        summary.print_grid(["class", "probability"], list(ranked.items())[:_SUGGESTED], Console())
+        tabular.print_grid(["class", "probability"], list(ranked.items())[:_SUGGESTED])
     else:
-        summary.WRITERS[output](({"class": name, "probability": value} for name, value in ranked.items()), sys.stdout)
+        tabular.WRITERS[output](({"class": name, "probability": value} for name, value in ranked.items()), sys.stdout)
     if repaint:
         edited, name = suggesting.repainted(picture, region, list(ranked), settings)
         write_atomically(repaint, encode(edited, "PNG"))
@@ -75,7 +74,7 @@ def distil(
     )
     from overpaint.flows import students
     from overpaint.flows.server import orchestrator
-    from overpaint.summary import print_figures
+    from overpaint.tabular import print_figures
 
     with orchestrator():
         print_figures("criterion", students.distil(settings, adapters))
@@ -96,7 +95,7 @@ def predict(
     settings = read_settings(params, assignments, out=folder, device=device, precision=precision)
     from overpaint.flows.predict import predict as predict_flow
     from overpaint.flows.server import orchestrator
-    from overpaint.summary import print_figures
+    from overpaint.tabular import print_figures
 
     with orchestrator():
         print_figures("model", predict_flow(settings))
@@ -119,18 +118,17 @@ def locate(
     """Score maps against masks, with and without context."""
     flags = {"detector": detector, "device": device, "precision": precision, "evaluation.maps": maps or None}
     settings = read_settings(params, assignments, out=out, **flags)
-    from rich.console import Console
 
     from overpaint.flows import locate as flows
     from overpaint.flows.server import orchestrator
     from overpaint.locating import results
-    from overpaint.summary import print_grid, printable
+    from overpaint.tabular import print_grid, printable
 
     with orchestrator():
         table = flows.locate(dataset, settings)
     flows.record(dataset, settings)
     header, *rows = results.grid(table, every_gamma=False)
-    print_grid(header, rows, Console())
+    print_grid(header, rows)
     print(
         "",
         *map(printable, [*results.notes(table), f"The sweep and the figures are in {settings.out / flows.REPORT}."]),

@@ -57,14 +57,14 @@ def geometry(
     settings = read_settings(params, assignments, out=out, device=device)
     from rich.console import Console
 
-    from overpaint import summary
+    from overpaint import summary, tabular
     from overpaint.flows.geometry import geometry as geometry_flow
     from overpaint.flows.server import orchestrator
 
     with orchestrator():
         rows = geometry_flow(paths, settings)
     if output != Format.table:
-        return summary.WRITERS[output](rows, sys.stdout)
+        return tabular.WRITERS[output](rows, sys.stdout)
     summary.print_geometry(rows, Console())
 
 

@@ -47,6 +47,23 @@ def scan(
 
 
 @app.command()
+def serve(
+    folder: Annotated[Path, typer.Argument(help="A folder that keeps growing.")],
+    cron: Annotated[str, typer.Option(metavar="SCHEDULE", help="In UTC, such as '0 * * * *' for every hour.")],
+    out: Out = None,
+    detector: Detector = None,
+    fpr: Fpr = None,
+    params: Params = None,
+    assignments: Assignments = None,
+) -> None:
+    """Scan a folder on a schedule, until stopped."""
+    settings = read_settings(params, assignments, out=out, detector=detector, fpr=fpr)
+    from overpaint.flows import schedule
+
+    schedule.serve(folder, cron, settings)
+
+
+@app.command()
 def calibrate(
     paths: Paths,
     out: Out = None,
@@ -103,7 +120,7 @@ def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where all goes."
 def _scan(paths: list[Path], settings: "Settings", output: Format) -> None:
     from rich.console import Console
 
-    from overpaint import summary
+    from overpaint import summary, tabular
     from overpaint.db.connection import open_database
     from overpaint.db.scans import results
     from overpaint.flows.scan import scan as scan_flow
@@ -113,7 +130,7 @@ def _scan(paths: list[Path], settings: "Settings", output: Format) -> None:
         receipt = scan_flow(paths, settings)
     with open_database(settings.out) as db:
         if output != Format.table:
-            summary.WRITERS[output](results(db, receipt.paths, receipt.scan_id), sys.stdout)
+            tabular.WRITERS[output](results(db, receipt.paths, receipt.scan_id), sys.stdout)
         summary.print_scan(
             results(db, receipt.paths, receipt.scan_id), receipt, settings, Console(stderr=output != Format.table)
         )

@@ -20,7 +20,7 @@ from overpaint.inputs import path_text
 from overpaint.judges import Rating
 from overpaint.masks import read_mask
 from overpaint.store import fingerprint, write_atomically
-from overpaint.summary import spreadsheet_text
+from overpaint.tabular import spreadsheet_text
 
 # COinCO's names for the images' folder, the masks' folder and the table.
 _TRAINING, _TESTING = (

@@ -14,7 +14,7 @@ from overpaint.errors import BadImage
 from overpaint.images import encode, open_image, upright_rgb
 from overpaint.inputs import Source, path_text, read_content
 from overpaint.store import write_atomically
-from overpaint.summary import markdown_text
+from overpaint.tabular import markdown_text
 
 FOLDERS = {"image_path": "images", "twin_path": "originals", "mask_path": "masks"}
 CONTEXT_WORDS = {True: "out of context", False: "in context", None: "no label"}

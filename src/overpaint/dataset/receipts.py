@@ -6,13 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rich.console import Console
-
 from overpaint.dataset.files import CONTEXT_WORDS
 from overpaint.dataset.planning import Job
 from overpaint.dataset.records import Attempt, Judgement, consensus
 from overpaint.dataset.review import Agreement, Trial, Verification
-from overpaint.summary import print_grid, printable
+from overpaint.tabular import print_grid, printable
 
 _LISTED = 5
 
@@ -68,7 +66,7 @@ def print_trials(trials: Sequence[Trial]) -> None:
         ]
         for trial in trials
     ]
-    print_grid(["AUROC, untouched against", *trials[0].auroc, "objects to untouched"], rows, Console())
+    print_grid(["AUROC, untouched against", *trials[0].auroc, "objects to untouched"], rows)
     _say(f"On {trials[0].objects} objects, with 95% intervals.")
     for trial in (trial for trial in trials if trial.auroc["both"].low <= 0.5):
         _say(f"{trial.judge} does not beat chance here, so do not label with it.")
@@ -77,8 +75,8 @@ def print_trials(trials: Sequence[Trial]) -> None:
 def print_agreement(
     verifications: Sequence[Verification], agreements: Sequence[Agreement], teacher: str | None
 ) -> None:
-    print_grid(Verification._fields, verifications, Console())
+    print_grid(Verification._fields, verifications)
     print()
     if agreements:
-        print_grid(Agreement._fields, agreements, Console())
+        print_grid(Agreement._fields, agreements)
     _say(f"The teacher is {teacher}." if teacher else "No judge has rated an object whose context the person gave.")

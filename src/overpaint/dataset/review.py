@@ -1,12 +1,8 @@
 """A person's check of the models: the page that they answer on, their answers, and how far each model agrees."""
 
-import base64
 from collections.abc import Iterable, Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
-
-from jinja2 import Environment
 
 from overpaint import manifests
 from overpaint.bench.metrics import Estimate
@@ -15,6 +11,8 @@ from overpaint.dataset.files import edited_picture
 from overpaint.dataset.records import Answer, Attempt, Judgement, consensus
 from overpaint.errors import BadImage, SetupError
 from overpaint.images import encode
+from overpaint.previews import data_url
+from overpaint.report import render
 from overpaint.store import fingerprint
 
 UNANIMOUS = "all judges, where they agree"
@@ -64,11 +62,10 @@ def page(attempts: Iterable[Attempt], count: int, folder: Path) -> tuple[str, in
                 raise SetupError(
                     f"cannot show the attempt on {attempt.photo} ({problem.reason}). Put it back."
                 ) from problem
-            items.append({"id": attempt.id, "name": attempt.replacement, "jpeg": base64.b64encode(jpeg).decode()})
+            items.append({"id": attempt.id, "name": attempt.replacement, "url": data_url("jpeg", jpeg)})
     if not items:
         raise SetupError(f"the dataset in {folder} has no image that can be shown")
-    template = Environment(autoescape=True).from_string((files("overpaint") / "shipped/review.html").read_text("utf-8"))
-    return template.render(items=items), len(items)
+    return render("review.html", items=items), len(items)
 
 
 def read_answers(file: Path, known: Iterable[str]) -> list[Answer]:

@@ -1,6 +1,5 @@
 """`URL#MODEL`: a vision-language model behind an OpenAI-compatible server, such as vLLM. Images are sent to it."""
 
-import base64
 import os
 import re
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from overpaint.boxes import outlined
 from overpaint.errors import BadImage, SetupError
 from overpaint.images import encode
 from overpaint.judges import INTRODUCTION, QUESTIONS, Case, Rating, Ratings
+from overpaint.previews import data_url
 from overpaint.settings import Settings
 
 # Not OPENAI_API_KEY, which would then go to whatever server is named.
@@ -62,7 +62,7 @@ def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings |
 def _ask(client: openai.OpenAI, model: str, case: Case) -> Ratings | BadImage:
     """Nothing that the server says of a failure is passed on, since some servers repeat the key in it."""
     jpeg = encode(outlined(case.picture, case.thing.box, _SIDE), "JPEG", quality=92, comment="")
-    picture = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}}
+    picture = {"type": "image_url", "image_url": {"url": data_url("jpeg", jpeg)}}
     message = {"role": "user", "content": [picture, {"type": "text", "text": _PROMPT.format(name=case.thing.name)}]}
     try:
         reply = client.chat.completions.create(model=model, messages=[message], temperature=0, max_tokens=_MOST_TOKENS)  # type: ignore[list-item]

@@ -1,0 +1,44 @@
+"""A scan's rows in, its page out."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from overpaint import previews, report
+from overpaint.calibration import Calibration
+from overpaint.db import scans
+from overpaint.flows.shards import ensure
+from overpaint.inputs import Source, path_text
+from overpaint.settings import Settings
+from overpaint.store import Store, fingerprint, write_atomically
+from overpaint.tasks.preview import preview_shard
+
+
+def write_report(
+    db: Connection,
+    scan_id: int,
+    named: Sequence[Path],
+    sources: Sequence[Source],
+    configuration: Mapping[str, object],
+    calibration: Calibration | None,
+    settings: Settings,
+) -> report.Batch:
+    by_path = {path_text(source.path): source for source in sources}
+    batch = report.Batch.of(scans.results(db, by_path, scan_id))
+    objects = scans.marked_objects(db, scan_id)
+    odd_first = sorted(batch.rows, key=lambda row: not (row["flagged"] or row["sha256"] in objects))
+    shown = {fingerprint([row["sha256"], row["map_path"]]): row for row in odd_first[: report.MOST_PICTURES]}
+    shelf = Store.under(settings.out).shelf("previews", previews.VERSION)
+    wanted, maps = (
+        {key: by_path[row["path"]] for key, row in shown.items()},
+        {key: row["map_path"] for key, row in shown.items()},
+    )
+    files = ensure(
+        preview_shard, shelf, ".json", wanted, settings.changed({"shard_size": 256}), "Drawing the report", maps
+    )
+    pictures = {shown[key]["sha256"]: json.loads(file.read_bytes()) for key, file in files.items()}
+    page = report.page(batch, named, pictures, objects, configuration, calibration, settings)
+    write_atomically(settings.out / report.FILENAME, page.encode())
+    return batch

@@ -1,0 +1,112 @@
+"""A scan that repeats on a schedule."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from prefect import flow
+from prefect import serve as serve_deployments
+from prefect.artifacts import create_markdown_artifact
+from prefect.client.orchestration import get_client
+from prefect.schedules import Cron
+from prefect.settings import temporary_settings
+from prefect.types.entrypoint import EntrypointType
+
+from overpaint.calibration import find_calibration
+from overpaint.errors import NoImages, SetupError
+from overpaint.flows.scan import scan
+from overpaint.flows.server import bypass_proxy
+from overpaint.scoring import configuration
+from overpaint.settings import Settings
+from overpaint.store import Store, fingerprint
+from overpaint.summary import describe_rate
+from overpaint.tabular import markdown_text
+
+_START_S = 120
+_PASSWORD = "password"
+
+
+@flow(name="overpaint-scheduled-scan")
+def scheduled_scan(folder: Path, settings: Settings = Settings()) -> None:  # noqa: B008
+    """Files that are still being written wait for the next run."""
+    try:
+        # A lock that the system frees, where Prefect's concurrency slot would stay taken after a power cut.
+        with FileLock(Store.under(settings.out).root / ".scheduled-scan", blocking=False):
+            receipt = scan([folder], settings, settled_only=True)
+        lines = [f"- {count} {name}" for name, count in receipt.counts.most_common()]
+        lines.append(f"\n{receipt.scored} scored anew. The report is in {markdown_text(str(settings.out))}.")
+        lines += [describe_rate(receipt.judged, settings.fpr)] if receipt.calibration else []
+    except Timeout:
+        return  # another run is at work, and the next one will see the same files
+    except NoImages:
+        lines = ["No images yet."]
+    create_markdown_artifact("\n".join(lines), f"overpaint-{fingerprint(str(folder))}", "The scan's summary")
+
+
+def serve(folder: Path, cron: str, settings: Settings) -> None:
+    """Until it is interrupted. The schedule is in UTC."""
+    try:
+        schedule = Cron(cron)
+    except ValueError as error:
+        raise SetupError(f"{cron!r} is no cron schedule. Hourly is --cron '0 * * * *'.") from error
+    if not folder.is_dir():
+        raise SetupError(f"{folder} is not a folder")
+    find_calibration(settings, configuration(settings))  # a bad setting stops now, and not in every run
+    only_one = FileLock(Store.under(settings.out).root / ".serve", blocking=False)
+    try:
+        only_one.acquire()
+    except Timeout:
+        raise SetupError(
+            f"another `overpaint serve` is using {settings.out}. Stop it, or choose another --out."
+        ) from None
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a stray .py file in the current folder would be imported by every run
+    with only_one, _scheduler(settings.out.resolve() / "prefect") as address:
+        deployment: Any = scheduled_scan.to_deployment(
+            f"scan-{fingerprint([str(folder.resolve()), str(settings.out.resolve())])}",
+            schedule=schedule,
+            parameters={"folder": str(folder.resolve()), "settings": settings.model_dump(mode="json")},
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        print(f"Scanning {folder} on '{cron}' (UTC) into {settings.out}. Runs are listed at {address}.", flush=True)
+        # Two, so that a run which falls due during another meets the lock and ends, instead of queueing.
+        serve_deployments(deployment, limit=2, print_starting_message=False)
+
+
+@contextmanager
+def _scheduler(home: Path) -> Iterator[str]:
+    """The server that PREFECT_API_URL names, or else one on loopback that keeps its history in `home`."""
+    if named := os.environ.get("PREFECT_API_URL"):
+        yield named.removesuffix("/api")
+        return
+    bypass_proxy()
+    home.mkdir(mode=0o700, exist_ok=True)
+    (home / _PASSWORD).touch(0o600)
+    (home / _PASSWORD).write_text(password := f"overpaint:{secrets.token_hex(12)}")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address = f"http://127.0.0.1:{port}"
+    own = {"PREFECT_HOME": str(home), "PREFECT_API_URL": f"{address}/api", "PREFECT_SERVER_API_AUTH_STRING": password}
+    command = [sys.executable, "-m", "overpaint.flows.daemon", str(port)]
+    private: dict[Any, object] = {"api.url": f"{address}/api", "api.key": None, "api.auth_string": password}
+    with (
+        (home / "server.log").open("wb") as log,
+        subprocess.Popen(
+            command, env=os.environ | own, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+        ) as server,
+        temporary_settings(private),
+    ):
+        deadline = time.monotonic() + _START_S
+        with get_client(sync_client=True) as client:
+            while client.api_healthcheck():
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise SetupError(f"Prefect's server did not start. See {log.name}.")
+                time.sleep(0.5)
+        yield f"{address}, with the password in {home / _PASSWORD}"

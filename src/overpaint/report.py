@@ -1,0 +1,112 @@
+"""The page that a scan leaves: one HTML file that needs nothing else, and so can be sent on."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader
+
+from overpaint.calibration import SHIPPED, Calibration
+from overpaint.errors import SetupError
+from overpaint.inputs import locate
+from overpaint.settings import Settings
+from overpaint.summary import describe_rate
+
+FILENAME = "report.html"
+MOST_ROWS, MOST_PICTURES = 20_000, 1000
+_SHOWN = ("verdict", "status", "score", "p_value", "reason", "declared", "flagged", "label", "width", "height")
+_BARS = 32
+_SIGNATURE = b'<meta name="generator" content="Overpaint">'
+
+
+@dataclass
+class Batch:
+    """A scan's counts, and the rows that a page has room for."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    judged: int = 0
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    failed: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, results: Iterable[dict[str, Any]]) -> "Batch":
+        """`results` come most suspicious first."""
+        batch = cls()
+        for row in results:
+            batch.counts[row["verdict"] or row["status"]] += 1
+            batch.judged += row["p_value"] is not None
+            if len(kept := batch.rows if row["status"] == "ok" else batch.failed) < MOST_ROWS:
+                kept.append(row)
+        return batch
+
+
+def require_ours(out: Path) -> None:
+    if (path := out / FILENAME).exists():
+        with path.open("rb") as file:
+            if _SIGNATURE not in file.read(1000):
+                raise SetupError(f"{path} is not Overpaint's, and would be overwritten. Choose another --out.")
+
+
+def _shortener(named: Sequence[Path]) -> Callable[[str], str]:
+    """To what lies below the input that was named, so that the page gives away no other folder."""
+    folders = {locate(Path.cwd(), str(path if path.is_dir() else path.parent)) for path in named}
+    roots = {folder.parent if len(folders) > 1 else folder for folder in folders}
+
+    def shorten(text: str) -> str:
+        path = Path(text)
+        return str(path.relative_to(next((parent for parent in path.parents if parent in roots), path.parent)))
+
+    return shorten
+
+
+def _local_names(values: object) -> Iterator[str]:
+    """The settings that name a folder of this machine, as a reason would quote them."""
+    if isinstance(values, dict | list):
+        for value in values.values() if isinstance(values, dict) else values:
+            yield from _local_names(value)
+    elif isinstance(values, str) and os.sep in (name := values.removeprefix("folder:")) and os.path.isdir(name):  # noqa: PTH112
+        yield name
+
+
+def render(template: str, **values: object) -> str:
+    return Environment(loader=FileSystemLoader(SHIPPED), autoescape=True).get_template(template).render(values)
+
+
+def page(
+    batch: Batch,
+    named: Sequence[Path],
+    pictures: Mapping[str, Mapping[str, str]],
+    objects: Mapping[str, Sequence[Mapping[str, Any]]],
+    configuration: Mapping[str, object],
+    calibration: Calibration | None,
+    settings: Settings,
+) -> str:
+    """`pictures` and `objects` are by content."""
+    every = batch.rows + batch.failed
+    shorten, private = _shortener(named), sorted(_local_names(settings.model_dump(mode="json")), key=len, reverse=True)
+    rows = [
+        {"path": shorten(row["path"]), "content": row["sha256"], **{key: row[key] for key in _SHOWN}} for row in every
+    ]
+    for row, name in product(rows, private):
+        row["reason"] = row["reason"].replace(name, Path(name).name)
+    real = [score for scores in calibration.scores.values() for score in scores] if calibration else []
+    counts, edges = np.histogram(real, _BARS)
+    photos = {"counts": counts.tolist(), "low": edges[0], "high": edges[-1]} if real else None
+    return render(
+        "report.html",
+        data={"rows": rows, "pictures": pictures, "objects": objects, "photos": photos},
+        counts=batch.counts,
+        rate=describe_rate(batch.judged, settings.fpr) if calibration else None,
+        cut=batch.counts.total() > len(every) or len(batch.rows) > MOST_PICTURES,
+        limits=(MOST_ROWS, MOST_PICTURES),
+        configuration=configuration,
+        calibration=calibration,
+        made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, with Overpaint {version('overpaint')}",
+    )

@@ -1,0 +1,73 @@
+"""Rows and figures as a table, JSON or CSV, in which users' text stays text."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+from overpaint.store import write_atomically
+
+Row = Mapping[str, Any]
+Grid = dict[str, dict[str, float | None]]
+"""Figures by row and column."""
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_json(rows: Iterable[Row], file: TextIO) -> None:
+    file.write("[")
+    for number, row in enumerate(rows):
+        file.write(f"{',' if number else ''}\n{json.dumps(row)}")
+    file.write("\n]\n")
+
+
+def write_csv(rows: Iterable[Row], file: TextIO) -> None:
+    writer = csv.writer(file)
+    for number, row in enumerate(rows):
+        if number == 0:
+            writer.writerow(row)
+        writer.writerow(map(spreadsheet_text, row.values()))
+
+
+WRITERS = {"json": write_json, "csv": write_csv}
+
+
+def spreadsheet_text(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*|<>\[\]&]", r"\\\g<0>", printable(text))
+
+
+def printable(text: object) -> str:
+    """File names and metadata can hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def print_grid(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(Text(printable(name)), overflow="fold")
+    for row in rows:
+        cells = (f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell for cell in row)
+        table.add_row(*(Text(printable(cell)) for cell in cells))
+    Console().print(table)
+
+
+def print_figures(title: str, grid: Grid) -> None:
+    print_grid([title, *next(iter(grid.values()))], ([name, *row.values()] for name, row in grid.items()))
+
+
+def write_grid(grid: Grid, path: Path) -> None:
+    rounded = {
+        name: {key: round(value, 4) for key, value in row.items() if value is not None} for name, row in grid.items()
+    }
+    write_atomically(path, json.dumps(rounded, indent=2).encode() + b"\n")
