@@ -2,9 +2,9 @@
 
     python benchmarks/sharing.py IMAGE [SIZE]
 
-The stock side is diffusers and torchmetrics in float32. It is given every advantage: a detector rebuilds each of its
-views once for all distances, its edits come ready-made while ours are timed, and it leaves out CW-SSIM, which no
-such library has. AlexNet and SqueezeNet have random weights on both sides, which takes the same time.
+The stock side is diffusers and torchmetrics in float32. A stock detector rebuilds each of its views once for all
+distances, and leaves out CW-SSIM, which no such library has. Making the edits is timed on neither side. AlexNet and
+SqueezeNet have random weights on both, which takes the same time.
 """
 
 import sys
@@ -39,14 +39,19 @@ def spare_downloads():
 
 
 def ours(photo, settings):
+    """The scores, and the seconds that they took."""
     with Workspace().shared():
-        return {
+        for kind in settings.edits.kinds:
+            edits.make(reconstruction.view(photo, settings), kind, settings)
+        start = time.perf_counter()
+        scores = {
             (name, distance): find_detector(name)
             .detect([photo], settings.changed({"reconstruction.distance": distance}))[0]
             .score
             for name in DETECTORS
             for distance in get_args(Distance)
         }
+        return scores, time.perf_counter() - start
 
 
 def stock_scorer():
@@ -73,9 +78,7 @@ def main(path, size="512"):
     spare_downloads()
     photo, settings = Image.open(path).convert("RGB"), Settings(reconstruction={"size": int(size)})
     ours(photo, settings.changed({"reconstruction.size": 64}))  # loads the models
-    start = time.perf_counter()
-    scores = ours(photo, settings)
-    together = time.perf_counter() - start
+    scores, together = ours(photo, settings)
 
     error, x = stock_scorer(), reconstruction.view(photo, settings)
     blurred, edited = reconstruction.low_pass(x), [edits.make(x, kind, settings)[1] for kind in settings.edits.kinds]

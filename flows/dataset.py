@@ -1,11 +1,12 @@
 """Photos in, a dataset of verified inpainted objects out; and such datasets to and from other formats."""
 
+import gc
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from prefect import flow
-from prefect.utilities.annotations import quote
 
 from overpaint import scoring
 from overpaint.copies import first_copies
@@ -13,6 +14,7 @@ from overpaint.dataset import exchange, files, inpainting, planning
 from overpaint.dataset.annotations import Instance, Scene, read_annotations
 from overpaint.dataset.photos import find_photos, match
 from overpaint.dataset.planning import Job, Photo
+from overpaint.dataset.receipts import describe_plan
 from overpaint.dataset.records import Answer, Attempt, Judgement, consensus, read_attempts, read_kept
 from overpaint.db.connection import open_database
 from overpaint.db.datasets import record_dataset
@@ -59,14 +61,28 @@ def build(images: Path, annotations: Path | None, settings: Settings) -> Path | 
 
 
 @flow(name="overpaint-dataset-plan", task_runner=RUNNER)
-def plan_build(images: Path, annotations: Path | None, settings: Settings) -> quote:
-    return quote(_plan(images, annotations, settings))  # or Prefect would walk through every polygon
+def plan_build(images: Path, annotations: Path | None, settings: Settings) -> list[str]:
+    """In words, since Prefect would walk through every polygon of the plan itself."""
+    return describe_plan(*_plan(images, annotations, settings))
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Millions of annotations make no garbage, yet the cycle collector would walk through them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _plan(images: Path, annotations: Path | None, settings: Settings) -> Plan:
     sources, manifest = find_photos(images, settings.out)
     if annotations:
-        scenes = read_annotations(annotations)
+        with _uncollected():
+            scenes = read_annotations(annotations)
         sources = list(match(scenes, sources))
         if all(source.problem for source in sources):
             raise SetupError(
@@ -86,11 +102,12 @@ def _plan(images: Path, annotations: Path | None, settings: Settings) -> Plan:
         else:
             skipped += [_skipped(source, reason) for reason in scene.broken]
     jobs = {}
-    for photo, job in zip(photos.values(), planning.plan(list(photos.values()), settings.dataset), strict=True):
-        if isinstance(job, str):
-            skipped.append(_skipped(photo.source, job))
-        else:
-            jobs[job.key] = job
+    with _uncollected():
+        for photo, job in zip(photos.values(), planning.plan(list(photos.values()), settings.dataset), strict=True):
+            if isinstance(job, str):
+                skipped.append(_skipped(photo.source, job))
+            else:
+                jobs[job.key] = job
     return jobs, skipped, manifest
 
 

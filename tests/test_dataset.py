@@ -337,6 +337,13 @@ def test_a_trial_gives_each_judges_auroc(built, quick):
     )
 
 
+def test_a_plan_alone_inpaints_nothing(coco, cli, tmp_path):
+    done = cli(
+        "dataset", "build", coco / "images", "--annotations", coco / "instances.json", "--out", "o", "--plan-only"
+    )
+    assert "Would edit 12 photos (8 train, 4 test)" in done.stdout and not (tmp_path / "o/images").exists()
+
+
 def test_a_build_never_overwrites_someones_own_files(coco, cli):
     done = cli("dataset", "build", coco / "images", "--out", coco)
     assert (done.returncode, "would be overwritten" in done.stderr) == (2, True)

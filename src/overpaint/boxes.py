@@ -18,8 +18,8 @@ class Thing(NamedTuple):
 
 def rounded(edges: Iterable[float], size: tuple[int, int]) -> Box:
     """In whole pixels, and within a picture of this size."""
-    left, top, right, bottom = (min(max(round(edge), 0), side) for edge, side in zip(edges, size * 2, strict=True))
-    return left, top, right, bottom
+    (left, top, right, bottom), (width, height) = map(round, edges), size
+    return min(max(left, 0), width), min(max(top, 0), height), min(max(right, 0), width), min(max(bottom, 0), height)
 
 
 def sides(box: Box) -> tuple[int, int]:

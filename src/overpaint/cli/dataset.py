@@ -45,7 +45,7 @@ def build(
     flows.require_own_folder(out)
     with orchestrator():
         if plan_only:
-            return receipts.print_plan(*flows.plan_build(images, annotations, settings).unquote())
+            return receipts.say(*flows.plan_build(images, annotations, settings))
         manifest = flows.build(images, annotations, settings)
     flows.publish(out)
     receipts.print_build(read_attempts(out), manifest, out)

@@ -15,7 +15,7 @@ from overpaint.tabular import print_grid, printable
 _LISTED = 5
 
 
-def _say(*lines: str) -> None:
+def say(*lines: str) -> None:
     print(*map(printable, lines), sep="\n")
 
 
@@ -23,26 +23,27 @@ def _tally(values: Iterable[object]) -> str:
     return ", ".join(f"{count} {value}" for value, count in Counter(values).most_common()) or "none"
 
 
-def _print_skipped(attempts: Sequence[Attempt], manifest: Path | None) -> None:
+def _describe_skipped(attempts: Sequence[Attempt], manifest: Path | None) -> list[str]:
     alike: dict[str, list[Attempt]] = {}
     for attempt in (attempt for attempt in attempts if attempt.status == "skipped"):
         alike.setdefault(re.sub(r"\S*[\d/]\S*", "", attempt.reason), []).append(attempt)
-    for group in sorted(alike.values(), key=len, reverse=True)[:_LISTED]:
-        _say(f"Skipped {len(group)}, such as {Path(group[0].photo).name}: {group[0].reason}.")
-    if manifest:
-        _say(f"Splits follow the roles in {manifest}.")
+    largest = sorted(alike.values(), key=len, reverse=True)[:_LISTED]
+    lines = [f"Skipped {len(group)}, such as {Path(group[0].photo).name}: {group[0].reason}." for group in largest]
+    return lines + [f"Splits follow the roles in {manifest}."] * bool(manifest)
 
 
-def print_plan(jobs: Mapping[str, Job], skipped: Sequence[Attempt], manifest: Path | None) -> None:
-    _print_skipped(skipped, manifest)
-    most = sum(len(job.draws) for job in jobs.values())
-    _say(f"Would edit {len(jobs)} photos ({_tally(job.split for job in jobs.values())}), in {most} attempts at most.")
+def describe_plan(jobs: Mapping[str, Job], skipped: Sequence[Attempt], manifest: Path | None) -> list[str]:
+    most, splits = sum(len(job.draws) for job in jobs.values()), _tally(job.split for job in jobs.values())
+    return [
+        *_describe_skipped(skipped, manifest),
+        f"Would edit {len(jobs)} photos ({splits}), in {most} attempts at most.",
+    ]
 
 
 def print_build(attempts: Sequence[Attempt], manifest: Path | None, folder: Path) -> None:
-    _print_skipped(attempts, manifest)
     splits = [attempt.split for attempt in attempts if attempt.status == "kept"]
-    _say(
+    say(
+        *_describe_skipped(attempts, manifest),
         f"Kept {len(splits)} images ({_tally(splits)}) of {sum(a.status != 'skipped' for a in attempts)} attempts.",
         f"Look at {folder / 'contact-sheet.png'}. Every attempt is in the table `dataset_attempts` of scores.db there.",
         f"Next: overpaint dataset label {shlex.quote(str(folder))}",
@@ -52,9 +53,9 @@ def print_build(attempts: Sequence[Attempt], manifest: Path | None, folder: Path
 def print_labels(judgements: Sequence[Judgement]) -> None:
     labels, words = consensus(judgements), CONTEXT_WORDS | {None: "unparsable or unanswered"}
     for judge in dict.fromkeys(judgement.judge for judgement in judgements):
-        _say(f"{judge}: {_tally(words[j.out_of_context] for j in judgements if j.judge == judge)}.")
+        say(f"{judge}: {_tally(words[j.out_of_context] for j in judgements if j.judge == judge)}.")
     agreed = _tally(CONTEXT_WORDS[labels.get(id_)] for id_ in {judgement.id for judgement in judgements})
-    _say(f"Model-labelled, where all judges agree: {agreed}. Their reasons are in the table `dataset_ratings`.")
+    say(f"Model-labelled, where all judges agree: {agreed}. Their reasons are in the table `dataset_ratings`.")
 
 
 def print_trials(trials: Sequence[Trial]) -> None:
@@ -67,9 +68,9 @@ def print_trials(trials: Sequence[Trial]) -> None:
         for trial in trials
     ]
     print_grid(["AUROC, untouched against", *trials[0].auroc, "objects to untouched"], rows)
-    _say(f"On {trials[0].objects} objects, with 95% intervals.")
+    say(f"On {trials[0].objects} objects, with 95% intervals.")
     for trial in (trial for trial in trials if trial.auroc["both"].low <= 0.5):
-        _say(f"{trial.judge} does not beat chance here, so do not label with it.")
+        say(f"{trial.judge} does not beat chance here, so do not label with it.")
 
 
 def print_agreement(
@@ -79,4 +80,4 @@ def print_agreement(
     print()
     if agreements:
         print_grid(Agreement._fields, agreements)
-    _say(f"The teacher is {teacher}." if teacher else "No judge has rated an object whose context the person gave.")
+    say(f"The teacher is {teacher}." if teacher else "No judge has rated an object whose context the person gave.")
