@@ -64,7 +64,7 @@ def test_other_data_gets_roles_and_a_generated_class(labelled, make_photos, quic
 
 def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
     clone = tmp_path / "clone"
-    for name in ("src", "flows", "db", "data"):
+    for name in ("src", "flows", "tasks", "db", "data"):
         shutil.copytree(ROOT / name, clone / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     for name in (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "dvc.yaml"):
         (clone / name).parent.mkdir(exist_ok=True)
@@ -109,7 +109,7 @@ def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
     rows = query(clone / "pipeline")
     assert {row["label"] for row in rows} == {"real", "generated"}
     kept = [row["map_path"] for row in rows if row["map_path"]] + [
-        row["path"] for row in query(clone / "pipeline", "SELECT * FROM edits")
+        row["path"] for row in query(clone / "pipeline", "SELECT * FROM edits WHERE failure IS NULL")
     ]
     assert kept and all((clone / "pipeline" / path).is_file() for path in kept)
 
