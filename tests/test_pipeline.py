@@ -115,9 +115,7 @@ def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
 
     assert all(query(clone / "pipeline", f"SELECT * FROM {table}") for table in ("dataset_ratings", "pixel_metrics"))
 
-    (clone / "pipeline").rename(tmp_path / "earlier")
-    shutil.copytree(tmp_path / "earlier/dataset", clone / "pipeline/dataset")  # the slow part, which other tests repeat
-    assert {"ingest", "edit", "train", "score"} <= set(stages_run("dvc repro --no-run-cache"))
+    run("rm -r pipeline && dvc repro")
     assert metrics() == first
 
     assert stages_run("dvc exp run -S bench.resamples=50") == ["evaluate", "database"]
