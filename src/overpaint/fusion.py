@@ -72,8 +72,6 @@ class Fusion(BaseModel):
     whole_scale: Scale = Scale()
     region_scale: Scale = Scale()
     map_threshold: float = 0
-    turn_gate: float = 0
-    """The score of `trace` from which `auto` consults `turn`."""
     turn_scale: Scale = Scale()
 
     def whole_odds(self, readings: Readings) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from overpaint.settings import Settings
 from overpaint.weights import read_card, weights_path
 
 # On the scale of `trace`, where the 95th percentile of real photos is 1.
-_DECISIVE = 2.5
+_DOUBTFUL, _DECISIVE = 1, 2.5
 # `turn` is blind to other families, so it only adds suspicion, from twice its own 95th percentile, which few photos
 # reach. Stripes and print can fool it badly, so it never adds enough to convict alone.
 _TURN_FROM, _TURN_WEIGHT, _TURN_MOST = 2, 0.4, 0.8
@@ -17,7 +17,7 @@ _DIRECTIONAL = 0.1  # the other autoencoders' gap, as on a page of print, from w
 
 
 def describe(settings: Settings) -> dict[str, object]:
-    return {"version": 3, "trace": trace.describe(settings), "turn": turn.describe(settings)}
+    return {"version": 4, "trace": trace.describe(settings), "turn": turn.describe(settings)}
 
 
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
@@ -27,7 +27,7 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     doubtful = [
         index
         for index, found in enumerate(evidence)
-        if fusion.turn_gate <= found.score < _DECISIVE and found.kind == "generated"
+        if _DOUBTFUL <= found.score < _DECISIVE and found.kind == "generated"
     ]
     for index, (turned, shared) in zip(
         doubtful, turn.measure([pictures[index] for index in doubtful], settings), strict=True

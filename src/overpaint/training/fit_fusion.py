@@ -18,7 +18,6 @@ from overpaint.training.samples import draw_sample
 VERSION = 5
 _DRAWS_A_PAIR, _MOST_DRAWS = 3, 2000
 _MARKED_ON_PHOTOS = 0.03  # of their area
-_GATED_PHOTOS = 0.25
 
 
 def fit_fusion(
@@ -43,7 +42,6 @@ def fit_fusion(
     fusion.turn_scale = Scale.of(turns)
     fields = [resample(fusion.field(reading), (32, 32)) for reading in readings]
     fusion.map_threshold = float(np.quantile(fields, 1 - _MARKED_ON_PHOTOS))
-    fusion.turn_gate = float(np.quantile([max(fusion.scores(reading)) for reading in readings], 1 - _GATED_PHOTOS))
     return fusion
 
 
