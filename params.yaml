@@ -1,6 +1,7 @@
 # Every setting, at its default. Commands read this file from the current folder, and flags override it.
 
 out: overpaint-out
+store:                  # a folder or an object store's URL; blank is `store` under `out`
 detector: auto          # auto, trace, turn, regap, aeroblade, hfi, rdd, rigid or hf:MODEL
 fpr: 0.01               # the share of real photos that may be flagged
 calibration:            # a calibration file; blank finds the one that matches
@@ -9,6 +10,11 @@ context_model:          # a file from `overpaint dataset learn`; blank takes the
 device: auto            # auto, cpu, cuda or mps
 precision: auto         # auto, float32 or bfloat16
 shard_size: 32          # images in one Prefect task
+
+ray:
+  address:              # auto or HOST:PORT moves every task to that Ray cluster
+  cpus:                 # for each task; blank takes four, or what the smallest node has
+  gpus:                 # for each task; blank takes one if the cluster has any, and 0.5 puts two tasks on each
 
 reconstruction:         # e(x) for regap, aeroblade, hfi and rdd
   autoencoders: [stabilityai/sd-vae-ft-mse]   # with several, the smallest error counts

@@ -53,6 +53,8 @@ def open_database(out: Path) -> Iterator[Connection]:
             db.exec_driver_sql("PRAGMA foreign_keys = ON")
             yield db
     except DatabaseError as error:
+        if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise OSError(f"cannot write {path} ({error.orig})") from error
         raise SetupError(f"cannot use {path} ({error.orig}). Fix that, or choose another folder with --out.") from error
 
 

@@ -1,6 +1,5 @@
 """A labelled dataset in, tables and figures out. `dvc repro` runs the same steps as stages of their own."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,17 +16,16 @@ from overpaint.db.benchmarks import record_benchmark
 from overpaint.db.connection import open_database
 from overpaint.errors import SetupError
 from overpaint.flows.edit import make_edits
-from overpaint.flows.shards import RUNNER, fill_shelf
+from overpaint.flows.shards import fill
 from overpaint.inputs import Source, path_text
 from overpaint.settings import Settings
 from overpaint.store import Store
-from overpaint.tasks.bench import Job, bench_shard, score_files
-from overpaint.tasks.edit import Order
+from overpaint.tasks.bench import Job, bench_shard, undone
 
 REPORT = "bench"
 
 
-@flow(name="overpaint-bench", task_runner=RUNNER)
+@flow(name="overpaint-bench")
 def bench(dataset: Path, settings: Settings) -> tuple[Scores, list[Evaluated]]:
     selection = select(dataset, settings.bench.limit)
     for file in settings.bench.imported:  # now, rather than after hours of scoring
@@ -40,12 +38,12 @@ def bench(dataset: Path, settings: Settings) -> tuple[Scores, list[Evaluated]]:
     return scores, results
 
 
-@flow(name="overpaint-bench-edits", task_runner=RUNNER)
+@flow(name="overpaint-bench-edits")
 def edit_dataset(dataset: Path, settings: Settings) -> None:
     _edit(select(dataset, settings.bench.limit), settings)
 
 
-@flow(name="overpaint-bench-scores", task_runner=RUNNER)
+@flow(name="overpaint-bench-scores")
 def score_dataset(dataset: Path, settings: Settings) -> Scores:
     return _score(dataset, select(dataset, settings.bench.limit), _jobs(settings), settings)
 
@@ -66,7 +64,7 @@ def _sources(selection: Selection) -> dict[str, Source]:
 
 
 def _jobs(settings: Settings) -> list[Job]:
-    store = Store.under(settings.out)
+    store = Store.of(settings)
     return [
         (v, store.shelf("bench-scores", [scoring.configuration(v.settings), v.condition])) for v in plan.plan(settings)
     ]
@@ -79,8 +77,8 @@ def _edit(selection: Selection, settings: Settings) -> None:
         for kind in variant.settings.edits.kinds:
             if (key := (variant.condition, kind, getattr(variant.settings.edits, kind))) not in done:
                 done.add(key)
-                order = Order(variant.condition, variant.settings.changed({"edits.kinds": kind}))
-                made = make_edits([source for source in sources if variant.applies_to(source.role)], order)
+                chosen = [source for source in sources if variant.applies_to(source.role)]
+                made = make_edits(chosen, variant.condition, variant.settings.changed({"edits.kinds": kind}))
                 failures = [edit.failure for _, edits in made if isinstance(edits, list) for edit in edits]
                 if failures and all(failures):
                     raise SetupError(
@@ -91,21 +89,16 @@ def _edit(selection: Selection, settings: Settings) -> None:
 
 def _score(dataset: Path, selection: Selection, jobs: list[Job], settings: Settings) -> Scores:
     sources = _sources(selection)
-    shelf = Store.under(settings.out).shelf("bench-images", scoring.VERSION)
+    shelf = Store.of(settings).shelf("bench-images", scoring.VERSION)
 
     def is_stored(key: str) -> bool:
-        return shelf.path(key, ".json").exists() and all(map(Path.exists, score_files(jobs, key, sources[key])))
+        return shelf.path(key, ".json").exists() and not undone(jobs, key, sources[key])
 
-    settled = fill_shelf(bench_shard, shelf, sources, is_stored, settings, "Scoring", jobs)
-    problems = {key: problem for _, found in settled for key, problem in found.items()}
+    problems = fill(bench_shard, shelf, sources, is_stored, settings, "Scoring", jobs)
     subjects = []
     for sample, source in selection.images:
         problem = source.problem or problems.get(source.sha256 or "")
-        facts = (
-            {"problem": problem.reason}
-            if problem
-            else json.loads(shelf.path(source.sha256 or "", ".json").read_bytes())
-        )
+        facts = {"problem": problem.reason} if problem else shelf.load(source.sha256 or "")
         known = {"label": sample.label, "generator": sample.generator, "role": sample.role}
         subjects.append(Subject(path=path_text(sample.path), sha256=source.sha256, **known, **facts))
     rows = [_row(job, subjects) for job in jobs]
@@ -115,7 +108,7 @@ def _score(dataset: Path, selection: Selection, jobs: list[Job], settings: Setti
 def _row(job: Job, subjects: list[Subject]) -> Row:
     variant, shelf = job
     records = {
-        index: json.loads(shelf.path(subject.sha256, ".json").read_bytes())
+        index: shelf.load(subject.sha256)
         for index, subject in enumerate(subjects)
         if subject.sha256 and subject.format and variant.applies_to(subject.role)
     }

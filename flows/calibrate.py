@@ -1,14 +1,14 @@
 """Real photos in, a calibration out."""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from prefect import flow
 
 from overpaint import conditions, scoring
 from overpaint.calibration import Calibration, calibration_path, require_photos
-from overpaint.copies import first_copies
-from overpaint.flows.shards import RUNNER, ensure
+from overpaint.copies import originals
+from overpaint.flows.shards import ensure
 from overpaint.inputs import by_content, discover_real
 from overpaint.settings import Settings
 from overpaint.store import Store, write_atomically
@@ -17,26 +17,24 @@ from overpaint.tasks.calibrate import score_conditions_shard, thumbnail_shard
 from overpaint.weights import DIGEST, read_card, weights_path
 
 
-@flow(name="overpaint-calibrate", task_runner=RUNNER)
-def calibrate(paths: list[Path], settings: Settings) -> CalibrationReceipt:
+@flow(name="overpaint-calibrate")
+def calibrate(paths: Sequence[Path | str], settings: Settings) -> CalibrationReceipt:
     files = discover_real(paths, "calibrate")
     require_photos(len(files), settings.fpr, "the input")
     described = scoring.configuration(settings)
-    store = Store.under(settings.out)
+    store = Store.of(settings)
 
     # Weights score the photos that they were trained on too low, which would let more false alarms through.
     seen = set(read_card(weights_path(settings)).photos if settings.detector in ("auto", "trace") else [])
     photos = {sha256: photo for sha256, photo in by_content(files).items() if sha256[:DIGEST] not in seen}
     shelf = store.shelf("thumbnails", scoring.VERSION)
     thumbnails = ensure(thumbnail_shard, shelf, ".grey", photos, settings, "Finding copies")
-    # Largest first, so that the copy which counts is the one closest to the original.
-    readable = sorted(thumbnails, key=lambda key: (-photos[key].path.stat().st_size, key))
-    distinct = [readable[index] for index in first_copies([thumbnails[key].read_bytes() for key in readable])]
+    distinct = [file.stem for file in originals({file: photos[key].path for key, file in thumbnails.items()})]
     require_photos(len(distinct), settings.fpr, "the input, without copies, unreadable files and training photos,")
 
     shelf = store.shelf("condition-scores", [described, conditions.VERSION])
     scored = ensure(score_conditions_shard, shelf, ".json", {key: photos[key] for key in distinct}, settings, "Scoring")
-    rows = [json.loads(path.read_bytes()) for path in scored.values()]
+    rows = list(map(shelf.load, scored))
     scores = {name: [row[name] for row in rows if row[name] is not None] for name in conditions.CONDITIONS}
     calibration = Calibration(configuration=described, scores=scores)
     require_photos(calibration.photos, settings.fpr, "the input, without tiny, flat and saturated photos,")

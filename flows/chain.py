@@ -10,11 +10,10 @@ from overpaint.dataset.records import read_kept
 from overpaint.errors import SetupError
 from overpaint.flows import bench, dataset, locate
 from overpaint.flows.label import label
-from overpaint.flows.shards import RUNNER
 from overpaint.settings import Settings
 
 
-@flow(name="overpaint-chain", task_runner=RUNNER)
+@flow(name="overpaint-chain")
 def chain(images: Path, annotations: Path | None = None, settings: Settings = Settings()) -> None:  # noqa: B008
     """Builds and labels a dataset in `settings.out`, makes ReGap's edits of it, scores them, and scores the maps."""
     locate.checked(settings)

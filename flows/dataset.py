@@ -1,7 +1,6 @@
 """Photos in, a dataset of verified inpainted objects out; and such datasets to and from other formats."""
 
 import gc
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from prefect import flow
 
 from overpaint import scoring
-from overpaint.copies import first_copies
+from overpaint.copies import originals
 from overpaint.dataset import exchange, files, inpainting, planning
 from overpaint.dataset.annotations import Instance, Scene, read_annotations
 from overpaint.dataset.photos import find_photos, match
@@ -22,7 +21,7 @@ from overpaint.editors import require_drawing
 from overpaint.errors import BadImage, SetupError
 from overpaint.finders import SURE
 from overpaint.flows.objects import find_objects
-from overpaint.flows.shards import RUNNER, fill, fill_shelf
+from overpaint.flows.shards import fill
 from overpaint.inputs import Source, identify_all, path_text
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint, require_empty
@@ -32,35 +31,33 @@ Plan = tuple[dict[str, Job], list[Attempt], Path | None]
 """The jobs by their keys, the rows of what is skipped, and the manifest."""
 
 
-@flow(name="overpaint-dataset-build", task_runner=RUNNER)
+@flow(name="overpaint-dataset-build")
 def build(images: Path, annotations: Path | None, settings: Settings) -> Path | None:
     """Returns the manifest whose roles gave the splits, if one did."""
     require_drawing(settings.dataset.editor)
     shelf = Store.under(settings.out).shelf("attempts", [scoring.VERSION, inpainting.describe(settings)])
     jobs, attempts, manifest = _plan(images, annotations, settings)
-    sources = {key: job.photo.source for key, job in jobs.items()}
-    problems = fill(inpaint_shard, shelf, ".json", sources, settings, "Inpainting", jobs)
+    problems = fill(inpaint_shard, shelf, jobs, shelf.holds(".json"), settings, "Inpainting")
     unwritten = {}
     for key, job in jobs.items():
         if key in problems:
             attempts.append(_skipped(job.photo.source, problems[key].reason))
             continue
-        for stored in json.loads(shelf.path(key, ".json").read_bytes()):
+        for stored in shelf.load(key):
             attempts.append(_placed(Attempt(**stored), job))
             if attempts[-1].status == "kept":
-                unwritten[attempts[-1].id] = job.photo.source
+                unwritten[attempts[-1].id] = attempts[-1], job.photo.source
 
     by_id = {attempt.id: attempt for attempt in attempts}
-    written = fill_shelf(
-        write_shard, shelf, unwritten, lambda key: files.is_written(by_id[key], settings.out), settings, "Saving", by_id
+    failed = fill(
+        write_shard, shelf, unwritten, lambda key: files.is_written(by_id[key], settings.out), settings, "Saving"
     )
-    for key, problem in (item for _, found in written for item in found.items()):
-        by_id[key] = _skipped(unwritten[key], problem.reason)
+    by_id.update((key, _skipped(unwritten[key][1], problem.reason)) for key, problem in failed.items())
     _save(list(by_id.values()), Judgement.read(settings.out), settings.out)
     return manifest
 
 
-@flow(name="overpaint-dataset-plan", task_runner=RUNNER)
+@flow(name="overpaint-dataset-plan")
 def plan_build(images: Path, annotations: Path | None, settings: Settings) -> list[str]:
     """In words, since Prefect would walk through every polygon of the plan itself."""
     return describe_plan(*_plan(images, annotations, settings))
@@ -113,12 +110,9 @@ def _plan(images: Path, annotations: Path | None, settings: Settings) -> Plan:
 
 def _detected(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[Source, Scene | str]]:
     settled = list(find_objects(sources, settings))
-    # Largest first, so that of a photo's copies the one that is kept is the closest to the original.
-    readable = {found.thumbnail: source for source, found in settled if not isinstance(found, BadImage)}
-    ordered = sorted(readable, key=lambda file: (-readable[file].path.stat().st_size, file))
-    originals = {ordered[n] for n in first_copies([file.read_bytes() for file in ordered])}
+    distinct = set(originals({found.thumbnail: one.path for one, found in settled if not isinstance(found, BadImage)}))
     for index, (source, found) in enumerate(settled):
-        if isinstance(found, BadImage) or found.thumbnail not in originals:
+        if isinstance(found, BadImage) or found.thumbnail not in distinct:
             yield source, found.reason if isinstance(found, BadImage) else "it is another photo, saved again or resized"
         else:
             sure = (thing for thing in found.things if thing.confidence >= SURE)
@@ -162,7 +156,8 @@ def publish(folder: Path) -> None:
     """Brings the card, the contact sheet and the database in line with the dataset's records."""
     attempts, judgements = read_attempts(folder), Judgement.read(folder)
     files.write_overview(attempts, judgements, folder, folder)
-    record(folder, folder)
+    with open_database(folder) as db:
+        record_dataset(db, attempts, judgements, Answer.read(folder))
 
 
 def record(folder: Path, out: Path) -> None:

@@ -1,6 +1,5 @@
 """Images in, ReGap's edits of them out."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,55 +15,61 @@ from overpaint.detectors import Edit
 from overpaint.editors import diffusion
 from overpaint.editors.imported import ORIGINALS
 from overpaint.errors import BadImage
-from overpaint.flows.shards import RUNNER, settle
+from overpaint.flows.shards import settle
 from overpaint.images import encode
 from overpaint.inputs import Source, discover, identify_all
 from overpaint.settings import Settings
 from overpaint.store import Store, require_empty, write_atomically
 from overpaint.summary import EditReceipt
-from overpaint.tasks.edit import Order, edit_shard
+from overpaint.tasks.edit import edit_shard
 
 
-@flow(name="overpaint-edit", task_runner=RUNNER)
-def edit(paths: list[Path], settings: Settings, export: Path | None = None, condition: str = "original") -> EditReceipt:
+@flow(name="overpaint-edit")
+def edit(
+    paths: Sequence[Path | str], settings: Settings, export: Path | None = None, condition: str = "original"
+) -> EditReceipt:
     if export:
         require_empty(export)
     regap = settings.changed({"detector": "regap"})
     described = scoring.configuration(regap)
-    made = make_edits(identify_all(discover(paths).sources), Order(condition, regap))
+    made = make_edits(identify_all(discover(paths).sources), condition, regap)
     with open_database(settings.out) as db, writing(db):
         key = scans.add_configuration(db, described)
         found = {source.sha256: done for source, done in made if source.sha256 and not isinstance(done, BadImage)}
         scans.add_edits(db, key, condition, found)
     if export:
-        _export(made, export, Order(condition, regap))
+        _export(made, export, condition, regap)
     return EditReceipt([(source.path, done) for source, done in made], export)
 
 
-def make_edits(sources: Sequence[Source], order: Order) -> list[tuple[Source, list[Edit] | BadImage]]:
-    settings = order.settings
+def make_edits(
+    sources: Sequence[Source], condition: str, settings: Settings
+) -> list[tuple[Source, list[Edit] | BadImage]]:
     recipes = [edits.describe(kind, settings) for kind in settings.edits.kinds]
-    view = [scoring.VERSION, order.condition, settings.reconstruction.view, settings.reconstruction.size]
-    shelf = Store.under(settings.out).shelf("edits", [view, recipes])
+    view = [scoring.VERSION, condition, settings.reconstruction.view, settings.reconstruction.size]
+    shelf = Store.of(settings).shelf("edits", [view, recipes])
     made = [
-        (source, [Edit(**made) for made in json.loads(found.read_bytes())] if isinstance(found, Path) else found)
-        for source, found in settle(edit_shard, shelf, ".json", sources, settings, "Editing", order)
+        (source, found if isinstance(found, BadImage) else [Edit(**made) for made in found])
+        for source, found in settle(edit_shard, shelf, sources, settings, "Editing", condition)
     ]
     diffusion.release()
     return made
 
 
-def _export(made: Sequence[tuple[Source, list[Edit] | BadImage]], folder: Path, order: Order) -> None:
+def _export(
+    made: Sequence[tuple[Source, list[Edit] | BadImage]], folder: Path, condition: str, settings: Settings
+) -> None:
     """In the layout that `folder:DIR` reads, so that another editor's results can take the place of these."""
+    store = Store.of(settings)
     namesakes = Counter(source.path.stem.casefold() for source, _ in made)
     for source, done in made:
         if isinstance(done, BadImage) or not done or isinstance(decoded := scoring.decode(source), BadImage):
             continue
         name = source.path.stem + (f"-{source.sha256:.8}" if namesakes[source.path.stem.casefold()] > 1 else "")
-        view = reconstruction.view(degrade(decoded[0], order.condition), order.settings)
+        view = reconstruction.view(degrade(decoded[0], condition), settings)
         write_atomically(folder / ORIGINALS / f"{name}.png", encode(Image.fromarray(view), "PNG"))
         for one in done:
             write_atomically(folder / one.kind / f"{name}.txt", f"{one.prompt}\n".encode())
             for suffix, stored in ((".png", one.path), (".mask.png", one.mask_path)):
                 if stored:
-                    write_atomically(folder / one.kind / f"{name}{suffix}", (order.settings.out / stored).read_bytes())
+                    write_atomically(folder / one.kind / f"{name}{suffix}", store.find(stored).read_bytes())

@@ -1,8 +1,5 @@
 """The pipeline's data in, one manifest out, in which every image has a label and a role."""
 
-import csv
-import io
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,11 +10,12 @@ from overpaint.bench import embedded
 from overpaint.bench.layouts import LABELS, Sample, read_layout
 from overpaint.bench.selection import distinct, limited, with_threshold_photos
 from overpaint.bench.tables import RECONSTRUCTED
-from overpaint.flows.shards import RUNNER, ensure
+from overpaint.flows.shards import ensure
 from overpaint.images import encode
 from overpaint.inputs import Source, discover, identify
 from overpaint.settings import Settings
 from overpaint.store import Store, write_atomically
+from overpaint.tabular import save_csv
 from overpaint.tasks.bench import TWIN_SIDE, twin_shard
 
 PHOTOS = "photos.csv"
@@ -26,7 +24,7 @@ PHOTOS = "photos.csv"
 Images = list[tuple[Sample, Source]]
 
 
-@flow(name="overpaint-ingest", task_runner=RUNNER)
+@flow(name="overpaint-ingest")
 def ingest(manifest: Path, settings: Settings) -> None:
     """Images that have to be made are written beside the manifest. A dataset's own are only listed."""
     data, folder = settings.pipeline.data, manifest.parent.resolve()
@@ -52,13 +50,12 @@ def ingest(manifest: Path, settings: Settings) -> None:
 
 
 def _write_manifest(manifest: Path, images: Images) -> None:
-    folder, text = manifest.parent.resolve(), io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["path", "label", "generator", "role", "sha256"])  # the digest tells DVC when a file has changed
+    folder = manifest.parent.resolve()
+    rows: list[list[str | None]] = [["path", "label", "generator", "role", "sha256"]]  # a digest tells DVC of a change
     for sample, source in images:
         path = sample.path.relative_to(folder) if sample.path.is_relative_to(folder) else sample.path
-        writer.writerow([path.as_posix(), sample.label, sample.generator, sample.role, source.sha256])
-    write_atomically(manifest, os.fsencode(text.getvalue()))
+        rows.append([path.as_posix(), sample.label, sample.generator, sample.role, source.sha256])
+    save_csv(manifest, rows)
 
 
 def _with_training_photos(images: Images) -> Images:

@@ -1,6 +1,5 @@
 """A dataset in, its context labels out; and the checks of those models against chance and against a person."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,8 +13,7 @@ from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, read_
 from overpaint.dataset.review import Trial
 from overpaint.errors import SetupError
 from overpaint.finders import find_finder
-from overpaint.flows.shards import RUNNER, ensure, fill_shelf
-from overpaint.inputs import Source
+from overpaint.flows.shards import ensure, lacking, make
 from overpaint.judges import QUESTIONS, Rating, find_judge
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint, write_atomically
@@ -25,7 +23,7 @@ from overpaint.tasks.shard import Problems
 TEACHER = "teacher.txt"
 
 
-@flow(name="overpaint-dataset-label", task_runner=RUNNER)
+@flow(name="overpaint-dataset-label")
 def label(settings: Settings) -> None:
     """The dataset is `settings.out`. These judges replace those of an earlier run, whose ratings stay stored."""
     kept = [attempt for attempt in read_attempts(settings.out) if attempt.status == "kept"]
@@ -37,7 +35,7 @@ def label(settings: Settings) -> None:
     Judgement.write(settings.out, judgements)
 
 
-@flow(name="overpaint-dataset-trial", task_runner=RUNNER)
+@flow(name="overpaint-dataset-trial")
 def trial(limit: int | None, settings: Settings) -> list[Trial]:
     kept = sorted((a for a in read_kept(settings.out) if a.twin_path and a.original_box), key=lambda a: a.id)[:limit]
     if not kept:
@@ -64,17 +62,9 @@ def judged(name: str, attempts: Sequence[Attempt], version: str, settings: Setti
     shown = {"id", "image_path", "replacement", "box", "others"}
     by_key = {fingerprint(attempt.model_dump(include=shown)): attempt for attempt in attempts}
     problems: Problems = {}
-    settled, details = 0, (name, version, by_key)
-    stored = fill_shelf(
-        judge_shard,
-        shelf,
-        as_sources(by_key),
-        lambda key: shelf.path(key, ".json").exists(),
-        settings,
-        "Judging",
-        details,
-    )
-    for keys, failed in stored:
+    missing = lacking(shelf, by_key, shelf.holds(".json"))
+    settled = len(by_key) - len(missing)
+    for keys, failed in make(judge_shard, shelf, missing, shelf.holds(".json"), settings, "Judging", (name, version)):
         problems |= failed
         if (settled := settled + len(keys)) == len(problems) > 0:
             raise SetupError(
@@ -86,13 +76,13 @@ def judged(name: str, attempts: Sequence[Attempt], version: str, settings: Setti
             judge=name,
             ratings=dict.fromkeys(QUESTIONS, Rating(None, None, f"no answer: {problems[key].reason}"))
             if key in problems
-            else json.loads(shelf.path(key, ".json").read_bytes()),
+            else shelf.load(key),
         )
         for key, attempt in by_key.items()
     ]
 
 
-@flow(name="overpaint-dataset-agreement", task_runner=RUNNER)
+@flow(name="overpaint-dataset-agreement")
 def agreement(
     file: Path | None, finders: list[str], settings: Settings
 ) -> tuple[list[review.Verification], list[review.Agreement], str | None]:
@@ -112,8 +102,8 @@ def agreement(
     passed = {"as built": {key: attempt.status == "kept" for key, attempt in answered.items()}}
     for name in finders:
         shelf = Store.under(folder).shelf("verifications", find_finder(name).describe(name))
-        found = ensure(verify_shard, shelf, ".json", as_sources(answered), settings, "Verifying", (name, answered))
-        passed[name] = {key: json.loads(path.read_bytes()) >= chosen.confidence for key, path in found.items()}
+        found = ensure(verify_shard, shelf, ".json", answered, settings, "Verifying", name)
+        passed[name] = {key: shelf.load(key) >= chosen.confidence for key in found}
     verifications = [review.verification(name, said, answers.values()) for name, said in passed.items()]
 
     agreements = review.agreements(Judgement.read(folder), answers.values())
@@ -121,7 +111,3 @@ def agreement(
     if teacher:
         write_atomically(folder / TEACHER, f"{teacher}\n".encode())
     return verifications, agreements, teacher
-
-
-def as_sources(attempts: dict[str, Attempt]) -> dict[str, Source]:
-    return {key: Source(Path(attempt.photo)) for key, attempt in attempts.items()}

@@ -1,6 +1,5 @@
 """Edited images and their masks in, the pixel metrics of our maps and of other tools' out."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,50 +13,45 @@ from overpaint.db.localizations import record_localization
 from overpaint.detectors import MAPPING
 from overpaint.errors import BadImage, SetupError
 from overpaint.flows.objects import Found, find_objects
-from overpaint.flows.shards import RUNNER, fill_shelf
-from overpaint.inputs import Source, identify_all, path_text
+from overpaint.flows.outcomes import Outcomes, find_outcomes
+from overpaint.inputs import Source, identify_all, path_text, read_picture
 from overpaint.locating import enhancing, figures, results
 from overpaint.locating.maps import find_map, read_map
 from overpaint.locating.metrics import Map, pixel_metrics
 from overpaint.locating.results import Figures
 from overpaint.locating.subjects import Subject, read_subjects
 from overpaint.progress import progress_bar
-from overpaint.records import load_outcome, outcome_shelf
-from overpaint.scoring import configuration, decode
+from overpaint.records import outcome_shelf
+from overpaint.scoring import configuration
 from overpaint.settings import Settings
-from overpaint.store import Shelf, Store, replacing, write_atomically
-from overpaint.tasks.score import score_shard
+from overpaint.store import Store, replacing, write_atomically
+from overpaint.tabular import write_grid
 
 REPORT = "locate"
 
 
-@flow(name="overpaint-locate", task_runner=RUNNER)
+@flow(name="overpaint-locate")
 def locate(dataset: Path, settings: Settings) -> results.Means:
     """Writes the report. One map is in memory at a time."""
     subjects, folder, settings = read_subjects(dataset, settings), settings.out / REPORT, checked(settings)
     sources = identify_all([Source(subject.path) for subject in subjects])
-    shelf = outcome_shelf(Store.under(settings.out), configuration(settings))
+    shelf = outcome_shelf(Store.of(settings), configuration(settings))
     contents = {source.sha256: source for source in sources if source.sha256}
-    list(fill_shelf(score_shard, shelf, contents, lambda key: bool(load_outcome(shelf, key)), settings, "Scoring"))
+    outcomes = {key: one for part, _ in find_outcomes(contents, shelf, settings) for key, one in part.items()}
     objects = (found for _, found in find_objects(sources, settings)) if settings.evaluation.gammas else None
 
     shown: list[dict[str, Image.Image]] = []
     with replacing(folder / results.FILE) as file, progress_bar("Measuring", len(subjects)) as show:
         for done, (subject, source) in enumerate(zip(subjects, sources, strict=True), 1):
             pictures: dict[str, Image.Image] | None = {} if subject.mask and len(shown) < figures.EXAMPLES else None
-            rows = _measure(subject, source, shelf, next(objects) if objects else None, settings, pictures)
+            rows = _measure(subject, source, outcomes, next(objects) if objects else None, settings, pictures)
             file.writelines(row.model_dump_json(exclude_none=False).encode() + b"\n" for row in rows)
             shown += [pictures] if pictures else []
             show(done)
     table = results.means(results.read_figures(folder))
     if not any("f1" in row for row in table.values()):
         raise SetupError(f"no map could be scored ({next(results.read_figures(folder)).problem}).")
-    plain = {
-        key[0]: {name: round(value, 4) for name, value in row.items()}
-        for key, row in table.items()
-        if key[1] == enhancing.PLAIN
-    }
-    write_atomically(folder / "metrics.json", json.dumps(plain, indent=2).encode() + b"\n")
+    write_grid({key[0]: row for key, row in table.items() if key[1] == enhancing.PLAIN}, folder / "metrics.json")
     write_atomically(folder / "table.md", results.markdown(table).encode())
     write_atomically(folder / "enhancement.png", figures.enhancement(table))
     write_atomically(folder / "examples.png", figures.examples(shown))
@@ -79,7 +73,7 @@ def record(dataset: Path, settings: Settings) -> None:
 def _measure(
     subject: Subject,
     source: Source,
-    shelf: Shelf,
+    outcomes: Outcomes,
     found: Found | BadImage | None,
     settings: Settings,
     pictures: dict[str, Image.Image] | None,
@@ -91,9 +85,8 @@ def _measure(
     }
     rows = {method: Figures(path=path_text(subject.path), sha256=source.sha256, method=method) for method in methods}
     try:
-        if isinstance(decoded := decode(source), BadImage):
-            raise decoded
-        truth = subject.truth(size := decoded[0].size)
+        picture = read_picture(source)
+        truth = subject.truth(size := picture.size)
     except BadImage as problem:
         yield from (row.model_copy(update={"problem": problem.reason}) for row in rows.values())
         return
@@ -102,7 +95,7 @@ def _measure(
     for method, maps in methods.items():
         try:
             plain = layers[method] = (
-                read_map(find_map(maps, subject.names), size) if maps else _own_map(shelf, source, size)
+                read_map(find_map(maps, subject.names), size) if maps else _own_map(outcomes, source, size)
             )
         except BadImage as problem:
             yield rows[method].model_copy(update={"problem": problem.reason})
@@ -111,7 +104,7 @@ def _measure(
             measured = pixel_metrics(values, truth) if subject.mask else {"marked": float((values > 0.5).mean())}
             yield rows[method].model_copy(update={"setting": setting, "gamma": gamma, **measured})
     if pictures is not None:
-        pictures["image"] = decoded[0]
+        pictures["image"] = picture
         pictures.update(
             (Path(name).name, Image.fromarray((255 * layer).astype(np.uint8))) for name, layer in layers.items()
         )
@@ -119,9 +112,9 @@ def _measure(
             picture.thumbnail((figures.EXAMPLE_SIDE,) * 2)
 
 
-def _own_map(shelf: Shelf, source: Source, size: tuple[int, int]) -> Map:
+def _own_map(outcomes: Outcomes, source: Source, size: tuple[int, int]) -> Map:
     """Where the detector abstains it marks nothing, and is scored on that."""
-    if not (stored := load_outcome(shelf, source.sha256 or "")):
-        raise BadImage("the detector failed on it")
-    _, maps = stored
+    outcome, maps = outcomes[source.sha256 or ""]
+    if isinstance(outcome, BadImage):
+        raise BadImage(f"the detector failed on it: {outcome.reason}")
     return read_map(maps["map"], size) if "map" in maps else np.zeros(size[::-1], np.float32)

@@ -1,6 +1,5 @@
 """The objects in images, found once for whichever flow needs them."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,11 +23,10 @@ class Found(NamedTuple):
 
 def find_objects(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[Source, Found | BadImage]]:
     name = settings.dataset.finder
-    shelf = Store.under(settings.out).shelf("objects", [scoring.VERSION, find_finder(name).describe(name)])
-    for source, file in settle(find_shard, shelf, ".json", sources, settings, "Finding objects"):
-        if isinstance(file, BadImage):
-            yield source, file
+    shelf = Store.of(settings).shelf("objects", [scoring.VERSION, find_finder(name).describe(name)])
+    for source, found in settle(find_shard, shelf, sources, settings, "Finding objects"):
+        if isinstance(found, BadImage):
+            yield source, found
         else:
-            found = json.loads(file.read_bytes())
             things = [Thing(label, tuple(box), confidence) for label, box, confidence in found["things"]]
-            yield source, Found(things, tuple(found["size"]), file.with_suffix(".grey"))
+            yield source, Found(things, tuple(found["size"]), shelf.path(source.sha256 or "", ".grey"))

@@ -1,6 +1,5 @@
 """A dataset in, COinCO's Table 4 out: how well each model names the object that was replaced."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,7 @@ from overpaint.context.objects import suggestions
 from overpaint.dataset.records import Attempt, read_kept
 from overpaint.errors import SetupError
 from overpaint.finders import find_finder
-from overpaint.flows.label import as_sources
-from overpaint.flows.shards import RUNNER, ensure
+from overpaint.flows.shards import ensure
 from overpaint.judges import statistical
 from overpaint.settings import Settings
 from overpaint.store import Store
@@ -25,14 +23,14 @@ from overpaint.tabular import Grid, write_grid
 from overpaint.tasks.context import latents_shard, neighbours_shard
 
 
-@flow(name="overpaint-predict", task_runner=RUNNER)
+@flow(name="overpaint-predict")
 def predict(settings: Settings) -> Grid:
     """The dataset is `settings.out`. The paper's model and the baselines are fitted on its train split."""
     store, finder = Store.under(settings.out), settings.dataset.finder
     wanted = ("train", *settings.evaluation.splits)
     kept = {a.id: a for a in read_kept(settings.out) if a.original in CLIQUE_OF and a.split in wanted}
     shelf = store.shelf("latents", [hub.pin(settings.edits.autoencoder), predicting.SIDE])
-    latents = ensure(latents_shard, shelf, ".safetensors", as_sources(kept), settings, "Encoding", kept)
+    latents = ensure(latents_shard, shelf, ".safetensors", kept, settings, "Encoding")
     fitted = [kept[key] for key in latents if kept[key].split == "train"]
     tested = {key: kept[key] for key in latents if kept[key].split in settings.evaluation.splits}
     seen = statistical.load(settings.context_model).photos
@@ -42,9 +40,9 @@ def predict(settings: Settings) -> Grid:
             f"{settings.out} needs train images, and in evaluation.splits some that the context model has not seen."
         )
     shelf = store.shelf("neighbours", find_finder(finder).describe(finder))
-    files = ensure(neighbours_shard, shelf, ".json", as_sources(tested), settings, "Finding objects", tested)
+    files = ensure(neighbours_shard, shelf, ".json", tested, settings, "Finding objects")
     queries = [tested[key] for key in files]
-    detected = [[Thing(name, tuple(box)) for name, box, _ in json.loads(file.read_bytes())] for file in files.values()]
+    detected = [[Thing(name, tuple(box)) for name, box, _ in shelf.load(key)] for key in files]
 
     def ours(attempt: Attempt, others: list[Thing]) -> list[float]:
         assert attempt.box and attempt.width and attempt.height

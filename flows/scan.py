@@ -1,7 +1,7 @@
 """Files in, verdicts out."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -15,27 +15,21 @@ from overpaint.db.connection import CHUNK, open_database, writing
 from overpaint.errors import BadImage
 from overpaint.finders import find_finder
 from overpaint.flows.objects import Found, find_objects
+from overpaint.flows.outcomes import find_outcomes
 from overpaint.flows.report import write_report
-from overpaint.flows.shards import RUNNER, fill_shelf
 from overpaint.inputs import Source, discover, identify_all, path_text
 from overpaint.judges import statistical
-from overpaint.records import MAPS, load_outcome, outcome_shelf
+from overpaint.records import MAPS, outcome_shelf
 from overpaint.report import require_ours
 from overpaint.scoring import Outcome, configuration
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint
 from overpaint.summary import ScanReceipt
-from overpaint.tasks.score import score_shard
 from overpaint.verdicts import judge
 
-_DELETED: tuple[BadImage, dict[str, Path]] = (
-    BadImage("its stored result was deleted during the scan; scan it again"),
-    {},
-)
 
-
-@flow(name="overpaint-scan", task_runner=RUNNER)
-def scan(paths: list[Path], settings: Settings, settled_only: bool = False) -> ScanReceipt:
+@flow(name="overpaint-scan")
+def scan(paths: Sequence[Path | str], settings: Settings, settled_only: bool = False) -> ScanReceipt:
     """`settled_only` leaves out files that changed in the last seconds, and so may still be arriving."""
     inputs = discover(paths)
     require_ours(settings.out)
@@ -44,10 +38,10 @@ def scan(paths: list[Path], settings: Settings, settled_only: bool = False) -> S
     if settings.context:  # a wrong name should stop the scan now, not after it
         statistical.load(settings.context_model)
         find_finder(settings.dataset.finder).describe(settings.dataset.finder)
-    shelf = outcome_shelf(Store.under(settings.out), described)
+    shelf = outcome_shelf(Store.of(settings), described)
 
     def columns(outcome: Outcome | BadImage, maps: Mapping[str, Path]) -> dict[str, object]:
-        paths = {f"{name}_path": shelf.relative(maps[name]) if name in maps else None for name in MAPS}
+        paths = {f"{name}_path": shelf.store.address(maps[name]) if name in maps else None for name in MAPS}
         return vars(judge(outcome, calibration, settings.fpr)) | paths
 
     with open_database(settings.out) as db:
@@ -61,23 +55,19 @@ def scan(paths: list[Path], settings: Settings, settled_only: bool = False) -> S
             if source.sha256:
                 copies[source.sha256].append(source)
         contents = {sha256: same[0] for sha256, same in copies.items()}
-        settled = fill_shelf(
-            score_shard, shelf, contents, lambda key: bool(load_outcome(shelf, key)), settings, "Scoring"
-        )
         scored = 0
-        for shard, (keys, problems) in enumerate(settled):
-            stored = {
-                key: (problems[key], {}) if key in problems else load_outcome(shelf, key) or _DELETED for key in keys
-            }
-            edits = {key: outcome.edits for key, (outcome, _) in stored.items() if isinstance(outcome, Outcome)}
-            with writing(db):
-                scans.add_edits(db, fingerprint(described), "original", edits)
-            findings = {key: columns(*stored[key]) for key in keys}
-            scans.record(db, scan_id, [(source, findings[key]) for key in keys for source in copies[key]])
-            scored += len(keys) - len(problems) if shard else 0
+        for outcomes, anew in find_outcomes(contents, shelf, settings):
+            if edits := {
+                key: one.edits for key, (one, _) in outcomes.items() if isinstance(one, Outcome) and one.edits
+            }:
+                with writing(db):
+                    scans.add_edits(db, fingerprint(described), "original", edits)
+            findings = {key: columns(*stored) for key, stored in outcomes.items()}
+            scans.record(db, scan_id, [(source, findings[key]) for key in findings for source in copies[key]])
+            scored += anew
         odd = _rate_context(db, scan_id, list(contents.values()), settings) if settings.context else None
         scans.finish_scan(db, scan_id)
-        batch = write_report(db, scan_id, paths, sources, described, calibration, settings)
+        batch = write_report(db, scan_id, paths, sources, described, calibration, shelf.store, settings)
     scanned = {path_text(source.path) for source in sources}
     photos = calibration.photos if calibration else 0
     return ScanReceipt(

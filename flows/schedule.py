@@ -20,10 +20,12 @@ from prefect.schedules import Cron
 from prefect.settings import temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
+from overpaint import urls
 from overpaint.calibration import find_calibration
 from overpaint.errors import NoImages, SetupError
 from overpaint.flows.scan import scan
 from overpaint.flows.server import bypass_proxy
+from overpaint.inputs import absolute
 from overpaint.scoring import configuration
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint
@@ -35,7 +37,7 @@ _PASSWORD = "password"
 
 
 @flow(name="overpaint-scheduled-scan")
-def scheduled_scan(folder: Path, settings: Settings = Settings()) -> None:  # noqa: B008
+def scheduled_scan(folder: Path | str, settings: Settings = Settings()) -> None:  # noqa: B008
     """Files that are still being written wait for the next run."""
     try:
         # A lock that the system frees, where Prefect's concurrency slot would stay taken after a power cut.
@@ -51,15 +53,17 @@ def scheduled_scan(folder: Path, settings: Settings = Settings()) -> None:  # no
     create_markdown_artifact("\n".join(lines), f"overpaint-{fingerprint(str(folder))}", "The scan's summary")
 
 
-def serve(folder: Path, cron: str, settings: Settings) -> None:
+def serve(named: str, cron: str, settings: Settings) -> None:
     """Until it is interrupted. The schedule is in UTC."""
     try:
         schedule = Cron(cron)
     except ValueError as error:
         raise SetupError(f"{cron!r} is no cron schedule. Hourly is --cron '0 * * * *'.") from error
-    if not folder.is_dir():
-        raise SetupError(f"{folder} is not a folder")
+    with urls.reaching(named):
+        if not (folder := absolute(named)).is_dir():
+            raise SetupError(f"{named} is not a folder")
     find_calibration(settings, configuration(settings))  # a bad setting stops now, and not in every run
+    Store.of(settings)
     only_one = FileLock(Store.under(settings.out).root / ".serve", blocking=False)
     try:
         only_one.acquire()
@@ -75,7 +79,7 @@ def serve(folder: Path, cron: str, settings: Settings) -> None:
             parameters={"folder": str(folder.resolve()), "settings": settings.model_dump(mode="json")},
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
-        print(f"Scanning {folder} on '{cron}' (UTC) into {settings.out}. Runs are listed at {address}.", flush=True)
+        print(f"Scanning {named} on '{cron}' (UTC) into {settings.out}. Runs are listed at {address}.", flush=True)
         # Two, so that a run which falls due during another meets the lock and ends, instead of queueing.
         serve_deployments(deployment, limit=2, print_starting_message=False)
 

@@ -1,97 +1,115 @@
 """Runs a task over whatever the store lacks."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from prefect import Task
-from prefect.task_runners import ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
+from prefect.futures import PrefectFuture
 
+from overpaint import urls
 from overpaint.errors import BadImage
+from overpaint.flows.workers import workers
 from overpaint.inputs import Source
 from overpaint.progress import progress_bar
 from overpaint.settings import Settings
-from overpaint.store import Shelf, Store
-from overpaint.tasks.shard import Problems, Shard
+from overpaint.store import Shelf
+from overpaint.tasks.shard import Item, Problems, Shard
 
-# One shard at a time: a model already uses every core.
-RUNNER: ThreadPoolTaskRunner = ThreadPoolTaskRunner(max_workers=1)  # type: ignore[type-arg]
+ShardTask = Task[[Shard[Item]], Problems]
+Stored = Callable[[str], bool]
+
 _POLL_S = 1
 
 
-def fill_shelf(
-    task: Task[[Shard], Problems],
+def lacking(shelf: Shelf, items: Mapping[str, Item], is_stored: Stored) -> dict[str, Item]:
+    stored = urls.each(is_stored, items, shelf.store.is_remote)
+    return {key: item for (key, item), found in zip(items.items(), stored, strict=True) if not found}
+
+
+def make(
+    task: ShardTask[Item],
     shelf: Shelf,
-    sources: Mapping[str, Source],
-    is_stored: Callable[[str], bool],
+    items: Mapping[str, Item],
+    is_stored: Stored,
     settings: Settings,
     activity: str,
     details: object = None,
 ) -> Iterator[tuple[list[str], Problems]]:
-    """Yields keys as they are settled, with the problems among them: first all that were stored, then each shard."""
-    missing = [key for key in sources if not is_stored(key)]
-    yield sorted(sources.keys() - set(missing)), {}
-    task = task.with_options(result_storage=Store.under(settings.out).root / "prefect")
-    with progress_bar(activity, len(missing)) as show:
-        for start in range(0, len(missing), settings.shard_size):
-            keys = missing[start : start + settings.shard_size]
-            shard = Shard(shelf, {key: sources[key] for key in keys}, settings, details)
-            for attempt in (task, task.with_options(refresh_cache=True)):
-                future = attempt.submit(quote(shard))  # type: ignore[call-overload]
-                while not future.state.is_final():
-                    future.wait(_POLL_S)
-                    show(start + sum(map(is_stored, keys)))
-                problems = future.result()
-                # The store is the authority: a cache hit counts only if its artifacts are really there.
-                if future.state.name != "Cached" or all(map(is_stored, keys)):
-                    break
-            yield keys, problems
+    """Yields the keys of each shard when it is done, in their order, with the problems among them."""
+    if not items:
+        return
+    if shelf.store.is_remote:  # Prefect's cache needs a folder
+        task = task.with_options(persist_result=False)
+    else:
+        task = task.with_options(result_storage=shelf.store.root / "prefect")
+    stream = iter(items.items())
+    shards = (
+        Shard(shelf, some, settings, details) for some in iter(lambda: dict(islice(stream, settings.shard_size)), {})
+    )
+    readable = (item.path for item in items.values() if isinstance(item, Source) and item.path.exists())
+    running: deque[tuple[Shard[Item], PrefectFuture[Any]]] = deque()
+    done = 0
+    with workers(settings, shelf, list(islice(readable, 1))) as pool, progress_bar(activity, len(items)) as show:
+        while True:
+            for shard in islice(shards, max(0, pool.capacity() - len(running))):
+                running.append((shard, pool.submit(task, {"shard": shard})))
+            if not running:
+                return
+            shard, future = running.popleft()
+            while not future.state.is_final():
+                future.wait(_POLL_S)
+                show(done + (0 if shelf.store.is_remote else sum(map(is_stored, shard.items))))
+            # The store is the authority: a cache hit counts only if its artifacts are really there.
+            if future.state.name == "Cached" and not all(map(is_stored, shard.items)):
+                running.appendleft((shard, pool.submit(task.with_options(refresh_cache=True), {"shard": shard})))
+                continue
+            show(done := done + len(shard.items))
+            yield list(shard.items), future.result()
+
+
+def fill(
+    task: ShardTask[Item],
+    shelf: Shelf,
+    items: Mapping[str, Item],
+    is_stored: Stored,
+    settings: Settings,
+    activity: str,
+    details: object = None,
+) -> Problems:
+    shards = make(task, shelf, lacking(shelf, items, is_stored), is_stored, settings, activity, details)
+    return {key: problem for _, problems in shards for key, problem in problems.items()}
 
 
 def ensure(
-    task: Task[[Shard], Problems],
+    task: ShardTask[Item],
     shelf: Shelf,
     suffix: str,
-    sources: Mapping[str, Source],
+    items: Mapping[str, Item],
     settings: Settings,
     activity: str,
     details: object = None,
 ) -> dict[str, Path]:
-    """Like `fill`, and returns all the files that could be made."""
-    problems = fill(task, shelf, suffix, sources, settings, activity, details)
-    return {key: shelf.path(key, suffix) for key in sorted(sources.keys() - problems.keys())}
+    """For steps with one file to a key: all the files that could be made."""
+    problems = fill(task, shelf, items, shelf.holds(suffix), settings, activity, details)
+    return {key: shelf.path(key, suffix) for key in sorted(items.keys() - problems.keys())}
 
 
 def settle(
-    task: Task[[Shard], Problems],
+    task: ShardTask[Source],
     shelf: Shelf,
-    suffix: str,
     sources: Sequence[Source],
     settings: Settings,
     activity: str,
     details: object = None,
-) -> Iterator[tuple[Source, Path | BadImage]]:
-    """For steps with one file to a content: each source with its file, or with the reason why it has none."""
+) -> Iterator[tuple[Source, Any]]:
+    """For steps with one record to a content: each source with its record, or with the `BadImage` that it is."""
     contents = {source.sha256: source for source in sources if source.sha256}
-    problems = fill(task, shelf, suffix, contents, settings, activity, details)
-    for source in sources:
-        key = source.sha256 or ""
-        yield source, source.problem or problems.get(key) or shelf.path(key, suffix)
+    problems = fill(task, shelf, contents, shelf.holds(".json"), settings, activity, details)
 
+    def record(source: Source) -> Any | BadImage:
+        return source.problem or problems.get(source.sha256 or "") or shelf.load(source.sha256 or "")
 
-def fill(
-    task: Task[[Shard], Problems],
-    shelf: Shelf,
-    suffix: str,
-    sources: Mapping[str, Source],
-    settings: Settings,
-    activity: str,
-    details: object,
-) -> Problems:
-    """For steps with one file to a key: makes those that are missing."""
-
-    def is_stored(key: str) -> bool:
-        return shelf.path(key, suffix).exists()
-
-    settled = fill_shelf(task, shelf, sources, is_stored, settings, activity, details)
-    return {key: problem for _, problems in settled for key, problem in problems.items()}
+    return zip(sources, urls.each(record, sources, shelf.store.is_remote), strict=True)

@@ -73,7 +73,8 @@ def _database(settings: Settings) -> None:
     from overpaint.flows.scan import scan
 
     scan([MANIFEST], settings)
-    bench.record(_scores(), evaluate(_scores(), settings.bench), settings)
+    scores = _scores()
+    bench.record(scores, evaluate(scores, settings.bench), settings)
     dataset.record(DATASET, FOLDER)
     locate.record(DATASET, settings)
 
@@ -129,7 +130,7 @@ def run_stage(name: str, settings: Settings) -> None:
     if settings.pipeline.is_embedded:
         settings = _small(settings)
     Store.under(FOLDER, ours=True)
-    STAGES[name](settings.changed({"out": FOLDER, "trace.weights": WEIGHTS, "calibration": CALIBRATION}))
+    STAGES[name](settings.changed({"out": FOLDER, "store": None, "trace.weights": WEIGHTS, "calibration": CALIBRATION}))
     if settings.pipeline.is_embedded and (file := _METRICS.get(name)):
         noted = {"note": "No measure of accuracy", **json.loads(file.read_bytes())}
         write_atomically(file, json.dumps(noted, indent=2).encode() + b"\n")

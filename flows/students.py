@@ -4,7 +4,6 @@ import shutil
 from functools import partial
 
 from prefect import flow
-from prefect.utilities.annotations import quote
 
 from overpaint import hub
 from overpaint.context import distilling
@@ -13,7 +12,7 @@ from overpaint.dataset.cases import SWAPPED, UNTOUCHED, make_case
 from overpaint.dataset.records import RELEASE, Attempt, Judgement, consensus, read_kept
 from overpaint.errors import SetupError
 from overpaint.flows.label import TEACHER, judged
-from overpaint.flows.shards import RUNNER
+from overpaint.flows.workers import run
 from overpaint.judges import students
 from overpaint.settings import Settings
 from overpaint.store import Store
@@ -23,7 +22,7 @@ from overpaint.tasks.context import teach_student
 FOLDER = "students"
 
 
-@flow(name="overpaint-distil", task_runner=RUNNER)
+@flow(name="overpaint-distil")
 def distil(settings: Settings, adapters: str | None = None) -> Grid:
     """The dataset is `settings.out`. If `adapters` names students, those are tested and none are taught."""
     folder, judgements = settings.out, Judgement.read(settings.out)
@@ -73,5 +72,5 @@ def _teach(teacher: str, training: list[Attempt], taught: dict[str, Judgement], 
         lessons = [
             distilling.Lesson(partial(make_case, a, version, settings.out), rating) for a, version, rating in known
         ]
-        teach_student(criterion, quote(lessons), shelf.folder, settings)
+        run(teach_student, shelf, settings, criterion=criterion, lessons=lessons)
         shutil.copytree(shelf.folder, settings.out / FOLDER / name, dirs_exist_ok=True)

@@ -1,23 +1,23 @@
 """Makes the pictures of a report."""
 
-import json
 from contextlib import suppress
-
-from PIL import Image
+from pathlib import Path
 
 from overpaint import previews
-from overpaint.store import write_atomically
-from overpaint.tasks.shard import Problems, Shard, decoded_sources, shard_task
+from overpaint.errors import BadImage
+from overpaint.images import open_file
+from overpaint.inputs import Source, read_content
+from overpaint.tasks.shard import Shard, item_task
+
+Shown = tuple[Source, Path | None]
+"""With the file of its map, if it has one."""
 
 
-@shard_task
-def preview_shard(shard: Shard) -> Problems:
-    """The shard's details give the file of each key's map, where it has one."""
-    problems: Problems = {}
-    for key, picture in decoded_sources(shard, problems):
-        urls = {"image": previews.data_url("jpeg", previews.thumbnail(picture))}
-        if shard.details[key]:
-            with suppress(FileNotFoundError), Image.open(shard.settings.out / shard.details[key]) as map_:
-                urls["heat"] = previews.data_url("png", previews.heat(map_))
-        write_atomically(shard.shelf.path(key, ".json"), json.dumps(urls).encode())
-    return problems
+@item_task
+def preview_shard(shard: Shard[Shown], key: str, shown: Shown) -> None:
+    source, map_file = shown
+    urls = {"image": previews.data_url("jpeg", previews.thumbnail(read_content(source)))}
+    if map_file:
+        with suppress(BadImage):
+            urls["heat"] = previews.data_url("png", previews.heat(open_file(map_file)))
+    shard.shelf.save(key, urls)

@@ -1,47 +1,49 @@
 """The unit of work."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
-from PIL import Image
 from prefect import Task, task
 
-from overpaint.errors import BadImage
-from overpaint.inputs import Source
+from overpaint.errors import BadImage, caught
 from overpaint.interrupts import raise_if_interrupted
-from overpaint.scoring import decode
 from overpaint.settings import Settings
 from overpaint.store import Shelf, fingerprint
+
+Item = TypeVar("Item")
 
 Problems = dict[str, BadImage]
 """By key, the images that gave no artifact. They are never stored, since the cause may pass."""
 
 
-@dataclass(frozen=True)
-class Shard:
-    shelf: Shelf
-    sources: dict[str, Source]
-    """By the key of the artifact to make."""
-    settings: Settings
-    details: Any = None
-    """Whatever else the task needs."""
+class Shard(Generic[Item]):
+    """All that a task needs, as it may run on another machine. Prefect would walk through a dataclass, value by value.
+
+    `items` are by the key of the artifact to make, and `details` are what is the same for all of them.
+    """
+
+    def __init__(self, shelf: Shelf, items: dict[str, Item], settings: Settings, details: Any = None) -> None:
+        self.shelf, self.items, self.settings, self.details = shelf, items, settings, details
 
 
-def shard_task(function: Callable[[Shard], Problems]) -> Task[[Shard], Problems]:
+def shard_task(function: Callable[[Shard[Item]], Problems]) -> Task[[Shard[Item]], Problems]:
     return task(cache_key_fn=_store_key, persist_result=True)(function)
 
 
-def decoded_sources(shard: Shard, problems: Problems) -> Iterator[tuple[str, Image.Image]]:
-    """The pictures by key. Those that cannot be had go into `problems`."""
-    for key, source in shard.sources.items():
-        raise_if_interrupted()
-        if isinstance(decoded := decode(source), BadImage):
-            problems[key] = decoded
-        else:
-            yield key, decoded[0]
+def item_task(function: Callable[[Shard[Item], str, Item], None]) -> Task[[Shard[Item]], Problems]:
+    """From a function that makes the artifact of one key, or raises `BadImage`."""
+
+    def each_item(shard: Shard[Item]) -> Problems:
+        problems = {}
+        for key, item in shard.items.items():
+            raise_if_interrupted()
+            if problem := caught(function, shard, key, item):
+                problems[key] = problem
+        return problems
+
+    return shard_task(each_item).with_options(name=function.__name__, description=function.__doc__)
 
 
 def _store_key(_: object, parameters: dict[str, Any]) -> str:
     shard = parameters["shard"]
-    return fingerprint([shard.shelf.folder.parts[-2:], list(shard.sources)])
+    return fingerprint([shard.shelf.folder.parts[-2:], list(shard.items)])

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from prefect import task
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from overpaint.detectors import turn
@@ -15,12 +15,11 @@ from overpaint.engine.tracer import Tracer
 from overpaint.errors import BadImage
 from overpaint.images import open_image
 from overpaint.inputs import Source, read_content
-from overpaint.interrupts import raise_if_interrupted
 from overpaint.progress import progress_bar
 from overpaint.scoring import decode
 from overpaint.settings import Settings
 from overpaint.store import Shelf, fingerprint, write_atomically
-from overpaint.tasks.shard import Problems, Shard, shard_task
+from overpaint.tasks.shard import Shard, item_task
 from overpaint.training import fit_grain, fit_region, fit_seams, fit_structure
 from overpaint.training.fit_fusion import fit_fusion
 from overpaint.training.pairs import Pair, make_pairs, pack, unpack
@@ -30,30 +29,16 @@ from overpaint.weights import CARD_KEY, DIGEST, Card
 _STEPS_A_FILE = 50
 
 
-@shard_task
-def pairs_shard(shard: Shard) -> Problems:
-    return _make_pairs(shard, rough=False)
-
-
-@shard_task
-def rough_pairs_shard(shard: Shard) -> Problems:
-    return _make_pairs(shard, rough=True)
-
-
-def _make_pairs(shard: Shard, rough: bool) -> Problems:
-    train, problems = shard.settings.train, {}
+@item_task
+def pairs_shard(shard: Shard[Source], key: str, source: Source) -> None:
+    """The shard says whether to roughen the latents."""
+    train = shard.settings.train
     autoencoders = [load_autoencoder(name, Hardware.of(shard.settings)) for name in train.autoencoders]
-    for key, source in shard.sources.items():
-        raise_if_interrupted()
-        seed = f"{train.seed}-{key}"
-        edit = partial(roughen, seed=int(fingerprint(seed), 16)) if rough else None
-        reconstructors = [partial(autoencoder.reconstruct, edit=edit) for autoencoder in autoencoders]
-        try:
-            pairs = list(make_pairs(open_image(read_content(source)), seed, reconstructors))
-            write_atomically(shard.shelf.path(key, ".npz"), pack(pairs))
-        except BadImage as problem:
-            problems[key] = BadImage(problem.reason, problem.status)
-    return problems
+    seed = f"{train.seed}-{key}"
+    edit = partial(roughen, seed=int(fingerprint(seed), 16)) if shard.details else None
+    reconstructors = [partial(autoencoder.reconstruct, edit=edit) for autoencoder in autoencoders]
+    pairs = list(make_pairs(open_image(read_content(source)), seed, reconstructors))
+    write_atomically(shard.shelf.path(key, ".npz"), pack(pairs))
 
 
 @task
@@ -63,13 +48,13 @@ def train_grain(pair_files: Sequence[Path], shelf: Shelf, settings: Settings) ->
 
 @task
 def train_seams(pair_files: Sequence[Path], grain: Path, shelf: Shelf, settings: Settings) -> Path:
-    fit = partial(fit_seams.fit_seams, start=load_file(grain))
+    fit = partial(fit_seams.fit_seams, start=load(grain.read_bytes()))
     return _descend("seams", fit, pair_files, settings.train.seam_steps, shelf, settings)
 
 
 @task
 def train_region(pair_files: Sequence[Path], readouts: Path, shelf: Shelf, settings: Settings) -> Path:
-    fit = partial(fit_region.fit_region, start=load_file(readouts))
+    fit = partial(fit_region.fit_region, start=load(readouts.read_bytes()))
     return _descend("regions", fit, pair_files, settings.train.region_steps, shelf, settings)
 
 
@@ -111,7 +96,7 @@ def measure_structure(pair_files: Sequence[Path], count: int, shelf: Shelf, sett
 
 
 @task
-def solve_structure(faithful: Sequence[Path], rough: Sequence[Path], shelf: Shelf) -> Path:
+def solve_structure(faithful: Sequence[Path], rough: Sequence[Path], shelf: Shelf, settings: Settings) -> Path:
     target = shelf.folder / "weights.safetensors"
     if not target.exists():
         write_atomically(target, save(fit_structure.solve(faithful, rough)))
@@ -130,7 +115,9 @@ def assemble(
     """Joins the parts in one file, with the fusion that the held-out pairs and photos give."""
     target = shelf.folder / "weights.safetensors"
     if not target.exists():
-        weights = {f"{part}.{key}": value for part, path in parts.items() for key, value in load_file(path).items()}
+        weights = {
+            f"{part}.{key}": value for part, path in parts.items() for key, value in load(path.read_bytes()).items()
+        }
         pictures = (decoded[0] for decoded in map(decode, photos) if not isinstance(decoded, BadImage))
         tracer = Tracer(weights, Hardware.of(settings))
         fusion = fit_fusion(

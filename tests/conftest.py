@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 _PREFECT_HOME = tempfile.TemporaryDirectory()
 os.environ["PREFECT_HOME"] = _PREFECT_HOME.name
 os.environ.pop("PREFECT_API_URL", None)
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, keeps Ray on loopback on Linux too
 
 import numpy as np  # noqa: E402
 import pytest  # noqa: E402

@@ -1,12 +1,17 @@
 """The tuned engine against stock libraries, and its meaning on real weights."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
 from diffusers import AutoencoderKL
+from hypothesis import given
+from hypothesis import strategies as st
 
 import overpaint
 from overpaint import hub
+from overpaint.engine import layers
 from overpaint.engine.autoencoder import Autoencoder
 from overpaint.engine.hardware import Hardware
 from overpaint.images import recompress
@@ -64,3 +69,13 @@ def test_devices_and_precisions_agree(astronaut, rebuild, device):
 def test_a_model_that_cannot_be_had_is_one_line_with_its_name(astronaut, tmp_path):
     with pytest.raises(overpaint.SetupError, match=rf"^cannot load the model {tmp_path} [^\n]*local folder\.$"):
         overpaint.scan(astronaut, detector="turn", turn={"autoencoders": str(tmp_path)})
+
+
+@given(st.integers(1, 2), st.integers(1, 12), st.integers(1, 12), st.integers(1, 400))
+def test_winograd_equals_a_plain_convolution(count, height, width, strip):
+    torch.manual_seed(0)
+    conv, features = torch.nn.Conv2d(5, 7, 3, padding=1).requires_grad_(False), torch.randn(count, 5, height, width)
+    with patch.object(layers, "_STRIP_VALUES", strip):
+        ours = layers.Winograd(conv, Hardware.choose("cpu", "float32"))(features)
+    torch.testing.assert_close(ours, conv(features))
+    assert ours.is_contiguous(memory_format=torch.channels_last)  # diffusers' attention takes a view of it

@@ -14,7 +14,7 @@ from overpaint.geometry import extreme_singular_values, measure, nearest_latent
 
 
 def test_the_singular_values_are_those_of_a_dense_svd(tiny_autoencoder, astronaut):
-    model = Autoencoder(tiny_autoencoder, Hardware.choose("cpu", "float32"))
+    model = Autoencoder(tiny_autoencoder, Hardware.choose("cpu"), differentiable=True)
     picture = to_tensor([np.asarray(astronaut)[100:132, 200:232]])
     found = measure(model.encode, model.decode_smoothly, picture, 64)
     with sdpa_kernel(SDPBackend.MATH):

@@ -60,5 +60,5 @@ def _decode_all(inputs: Iterable[Input]) -> Iterator[tuple[Source | None, Decode
         if isinstance(item, Image.Image):
             yield None, decode(item)
         else:
-            for source in map(identify, discover([Path(item)]).sources):
+            for source in map(identify, discover([os.fspath(item)]).sources):
                 yield source, decode(source)

@@ -1,6 +1,7 @@
 """Finds copies of one photo: saved again, resized, turned or mirrored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -12,6 +13,15 @@ _BLOCK = 512  # photos compared at a time, to bound memory
 
 def thumbnail(picture: Image.Image) -> bytes:
     return picture.resize((_SIDE, _SIDE), Image.Resampling.BOX).convert("L").tobytes()
+
+
+def originals(thumbnails: Mapping[Path, Path]) -> list[Path]:
+    """Takes photos' files by those of their thumbnails, and gives the thumbnails of the distinct ones.
+
+    Of a photo's copies the largest counts, as the closest to the original.
+    """
+    ordered = sorted(thumbnails, key=lambda file: (-thumbnails[file].stat().st_size, file))
+    return [ordered[index] for index in first_copies([file.read_bytes() for file in ordered])]
 
 
 def first_copies(thumbnails: Sequence[bytes]) -> list[int]:

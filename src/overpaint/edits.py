@@ -3,7 +3,6 @@
 The paper gives no masks or prompts. The gap grows with the repainted area, so here that area is fixed.
 """
 
-import json
 import math
 import random
 from collections.abc import Hashable
@@ -87,14 +86,14 @@ def _make(view: Pixels, key: str, kind: EditKind, settings: Settings, shelf: She
         for column, (suffix, image) in images.items():
             if image:
                 write_atomically(shelf.path(key, suffix), encode(image, "PNG", compress_level=1))
-                edit = replace(edit, **{column: shelf.relative(shelf.path(key, suffix))})  # type: ignore[arg-type]
-        write_atomically(shelf.path(key, ".json"), json.dumps(vars(edit)).encode())
+                edit = replace(edit, **{column: shelf.store.address(shelf.path(key, suffix))})  # type: ignore[arg-type]
+        shelf.save(key, edit)
     return edit, edited
 
 
 def _load(shelf: Shelf, key: str) -> Attempt | None:
     try:
-        edit = Edit(**json.loads(shelf.path(key, ".json").read_bytes()))
+        edit = Edit(**shelf.load(key))
         return edit, None if edit.failure else np.asarray(open_image(shelf.path(key, ".png").read_bytes()))
     except FileNotFoundError:
         return None

@@ -1,6 +1,10 @@
 """The two ways in which things go wrong: the run cannot start, or one image cannot be used."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Value = TypeVar("Value")
 
 
 class SetupError(Exception):
@@ -18,3 +22,11 @@ class BadImage(Exception):
 
 class NoImages(SetupError):
     """To a scheduled scan this is no mistake: its folder may not have filled yet."""
+
+
+def caught(function: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value | BadImage:
+    try:
+        return function(*arguments)
+    except BadImage as problem:
+        # A fresh exception, as the traceback of the caught one keeps the file's bytes alive.
+        return BadImage(problem.reason, problem.status)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ DINOV2 = "facebook/dinov2-small"
 DETR = "facebook/detr-resnet-50"
 
 _CONFIG = "config.json"
+_PATIENCE_S = 10
 
 # The shipped calibrations and weights were made with these commits.
 PINNED = {
@@ -55,7 +56,7 @@ def _address(name: str, index: str) -> _Address:
     location, _, revision = name.partition("@")
     parts = location.split("/")
     address = _Address("/".join(parts[:2]), "/".join(parts[2:]), revision or PINNED.get(location, "main"))
-    if re.fullmatch("[0-9a-f]{40}", address.revision):
+    if _is_commit(address.revision):
         return address
     snapshot = _download(name, address, index).parents[len(parts[2:])]
     return address._replace(revision=snapshot.name)
@@ -64,8 +65,29 @@ def _address(name: str, index: str) -> _Address:
 def _download(name: str, address: _Address, filename: str) -> Path:
     from huggingface_hub import hf_hub_download
 
+    download = partial(hf_hub_download, address.repo, filename, subfolder=address.subfolder, revision=address.revision)
     with loading(name):
-        return Path(hf_hub_download(address.repo, filename, subfolder=address.subfolder, revision=address.revision))
+        with suppress(FileNotFoundError):
+            if _is_commit(address.revision) or _is_offline():
+                return Path(download(local_files_only=True))
+        if _is_offline():
+            raise ConnectionError("it has not been downloaded, and Hugging Face cannot be reached")
+        return Path(download())
+
+
+def _is_commit(revision: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{40}", revision))
+
+
+def _is_offline() -> bool:
+    """Left to themselves, the libraries try for half a minute for each file, even for those that a model lacks."""
+    from huggingface_hub import constants, get_session
+
+    try:
+        get_session().head(constants.ENDPOINT, timeout=_PATIENCE_S)
+    except Exception:  # the kinds differ between releases of the library
+        return True
+    return False
 
 
 def pin(name: str, index: str = _CONFIG) -> str:
@@ -85,9 +107,8 @@ def fetch(name: str, *filenames: str) -> Path:
 
 def pretrained_arguments(name: str, index: str = _CONFIG) -> dict[str, Any]:
     """What tells a library's `from_pretrained` to load exactly the pinned weights."""
-    if Path(name).is_dir():
-        return {"pretrained_model_name_or_path": name}
+    if Path(name).is_dir() or _is_offline():
+        return {"pretrained_model_name_or_path": str(fetch(name, index))}
     repo, subfolder, revision = _address(name, index)
-    return {"pretrained_model_name_or_path": repo, "revision": revision} | (
-        {"subfolder": subfolder} if subfolder else {}
-    )
+    arguments = {"pretrained_model_name_or_path": repo, "revision": revision}
+    return arguments | ({"subfolder": subfolder} if subfolder else {})

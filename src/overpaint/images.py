@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -60,12 +61,22 @@ def load(image: Image.Image) -> Image.Image:
     return image
 
 
-def open_image(content: bytes) -> Image.Image:
+def open_image(content: bytes, enough: int | None = None) -> Image.Image:
+    """With `enough`, a JPEG is decoded at a fraction of its size, but at no less than that many px a side."""
     if not content:
         raise BadImage("the file is empty")
     with _decoding():
         image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if enough:
+            image.draft(None, (enough, enough))
     return load(image)
+
+
+def open_file(path: Path) -> Image.Image:
+    try:
+        return upright_rgb(open_image(path.read_bytes()))
+    except OSError as error:
+        raise BadImage(f"{path} cannot be read: {error.strerror or type(error).__name__}") from error
 
 
 @_decoding()

@@ -4,15 +4,20 @@ import hashlib
 import os
 import stat
 import time
+import uuid
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from pathlib import Path
+from typing import Any
 
-from overpaint import manifests, store
+from PIL import Image
+
+from overpaint import manifests, store, urls
 from overpaint.errors import BadImage, NoImages, SetupError
+from overpaint.images import open_image, upright_rgb
 from overpaint.progress import progress_bar
 
 IMAGE_SUFFIXES = {
@@ -42,17 +47,18 @@ class Inputs:
     """Files in the folders that have no image extension, by extension."""
 
 
-def discover(paths: Iterable[Path]) -> Inputs:
+def discover(paths: Iterable[Path | str]) -> Inputs:
     """Each image once, in a stable order. A file that is named directly is tried whatever its extension."""
     inputs = Inputs()
     found: dict[Path, Source] = {}
     for named in paths:
-        path = _absolute(named)
-        if not os.path.lexists(path):
-            raise SetupError(f"{named} does not exist. Name an image, a folder of images or a manifest.")
+        path = absolute(named)
+        with urls.reaching(named):
+            if not (path.exists() if urls.remote(path) else os.path.lexists(path)):
+                raise SetupError(f"{named} does not exist. Name an image, a folder of images or a manifest.")
         sources: Iterable[Source] = [Source(path)]
         if path.is_dir():
-            sources = _walk(path, inputs.skipped)
+            sources = (_list if urls.remote(path) else _walk)(path, inputs.skipped)
         elif path.suffix.lower() in manifests.SUFFIXES:
             sources = (_listed(path.parent, row) for row in manifests.read_manifest(path))
         for source in sources:
@@ -68,7 +74,7 @@ def discover(paths: Iterable[Path]) -> Inputs:
     return inputs
 
 
-def discover_real(paths: Iterable[Path], role: str) -> list[Source]:
+def discover_real(paths: Iterable[Path | str], role: str) -> list[Source]:
     """The photos to fit on. A manifest's labels and roles, where it has them, keep other images out."""
     sources = [s for s in discover(paths).sources if s.label in (None, "real") and s.role in (None, role)]
     if not sources:
@@ -76,7 +82,9 @@ def discover_real(paths: Iterable[Path], role: str) -> list[Source]:
     return sources
 
 
-def _absolute(path: Path) -> Path:
+def absolute(name: Path | str) -> Path:
+    if urls.remote(path := urls.parse(name)):
+        return path
     # Links stay as the user named them, unless `..` follows one, where only the file system knows the way.
     return path.parent.resolve() / path.name if ".." in path.parts[:-1] else Path(os.path.abspath(path))  # noqa: PTH100
 
@@ -88,7 +96,9 @@ def _listed(folder: Path, row: dict[str, str]) -> Source:
 
 def locate(folder: Path, written: str) -> Path:
     """A path as someone wrote it in a list that lies in this folder."""
-    return _absolute(folder / os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111
+    if urls.is_url(written):
+        return urls.parse(written)
+    return absolute(folder / os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111
 
 
 def _walk(root: Path, skipped: Counter[str]) -> Iterator[Source]:
@@ -115,25 +125,48 @@ def _walk(root: Path, skipped: Counter[str]) -> Iterator[Source]:
                 skipped[path.suffix.lower()] += 1
 
 
+def _list(root: Path, skipped: Counter[str]) -> Iterator[Source]:
+    """One listing of all that is below it, where a walk would wait for each folder."""
+    url = urls.remote(root)
+    assert url
+    with urls.reaching(root):
+        names = sorted(name.removeprefix(url.path).lstrip("/") for name in url.fs.find(url.path))
+    ours = tuple(name.removesuffix(store.MARKER) for name in names if name.rpartition("/")[2] == store.MARKER)
+    for name in (name for name in names if name and not (name.startswith(ours) or name.endswith("/"))):
+        if (suffix := Path(name).suffix.lower()) in IMAGE_SUFFIXES:
+            yield Source(root / name)
+        else:
+            skipped[suffix] += 1
+
+
 def identify(source: Source, known: tuple[str | None, str | None] = (None, None)) -> Source:
     """Adds the content's SHA-256, or the problem. `known` is an earlier stamp and digest, reused if it still holds."""
     if source.problem:
         return source
     try:
         with _opening(source.path) as status:
-            stamp = store.stamp(status)
-            settled = all(abs(time.time_ns() - ns) > _CLOCK_TICK_NS for ns in (status.st_mtime_ns, status.st_ctime_ns))
+            stamp, settled = _stamp(status)
             sha256 = known[1] if stamp == known[0] else store.file_sha256(source.path)
     except BadImage as problem:
         return replace(source, problem=problem)
     return replace(source, sha256=sha256, stamp=stamp if settled else None)
 
 
+def _stamp(status: Any) -> tuple[str, bool]:
+    """With whether the file is old enough for it to tell. A remote file without an ETag is read every time."""
+    if isinstance(status, os.stat_result):
+        ages = (abs(time.time_ns() - ns) for ns in (status.st_mtime_ns, status.st_ctime_ns))
+        return store.stamp(status), min(ages) > _CLOCK_TICK_NS
+    facts = {name.lower(): value for name, value in status.as_info().items()}
+    return f"{status.st_size}:{facts.get('etag') or uuid.uuid4()}", True
+
+
 def identify_all(sources: Sequence[Source], known: Iterable[tuple[str | None, str | None]] = ()) -> list[Source]:
     identified = []
     with progress_bar("Reading", len(sources)) as show:
-        for source, earlier in zip(sources, chain(known, repeat((None, None))), strict=False):
-            identified.append(identify(source, earlier))
+        pairs = zip(sources, chain(known, repeat((None, None))), strict=False)
+        for source in urls.each(lambda pair: identify(*pair), pairs, any(urls.remote(one.path) for one in sources)):
+            identified.append(source)
             show(len(identified))
     return identified
 
@@ -145,11 +178,17 @@ def by_content(sources: Sequence[Source]) -> dict[str, Source]:
 
 
 def read_content(source: Source) -> bytes:
+    if source.problem:
+        raise BadImage(source.problem.reason, source.problem.status)
     with _opening(source.path):
         content = source.path.read_bytes()
     if hashlib.sha256(content).hexdigest() != source.sha256:
         raise BadImage("the file changed while it was being scanned; scan it again")
     return content
+
+
+def read_picture(source: Source) -> Image.Image:
+    return upright_rgb(open_image(read_content(source)))
 
 
 @contextmanager
@@ -161,10 +200,13 @@ def _opening(path: Path) -> Iterator[os.stat_result]:
         if status.st_size > MAX_BYTES:
             raise BadImage(f"the file is larger than {MAX_BYTES // 1024**3} GiB", "too-large")
         yield status
-    except (OSError, ValueError) as error:
-        raise BadImage(f"the file cannot be read: {getattr(error, 'strerror', error)}") from error
+    except (BadImage, MemoryError):
+        raise
+    except Exception as error:  # each remote driver has its own, whose text may quote a signed URL
+        cause = getattr(error, "strerror", None) or (type(error).__name__ if urls.remote(path) else error)
+        raise BadImage(f"the file cannot be read: {cause}") from error
 
 
 def path_text(path: Path) -> str:
     """The path as valid Unicode: bytes of a name that are not UTF-8 are written as escapes."""
-    return os.fsencode(path).decode("utf-8", "backslashreplace")
+    return os.fsencode(str(path)).decode("utf-8", "backslashreplace")

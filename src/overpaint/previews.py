@@ -4,7 +4,7 @@ import base64
 
 from PIL import Image
 
-from overpaint.images import encode
+from overpaint.images import encode, open_image, upright_rgb
 
 VERSION = 1
 _SIDE, _HEAT_SIDE = 320, 96  # px
@@ -12,8 +12,8 @@ _HEAT_COLOUR = (255, 0, 160)
 _HEAT_OPACITY = bytes(min(255, max(0, 3 * (level - 100))) for level in range(256))
 
 
-def thumbnail(picture: Image.Image) -> bytes:
-    small = picture.copy()
+def thumbnail(content: bytes) -> bytes:
+    small = upright_rgb(open_image(content, enough=_SIDE))
     small.thumbnail((_SIDE, _SIDE))
     small.info = {}
     return encode(small, "JPEG", quality=70)

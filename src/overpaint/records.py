@@ -1,6 +1,5 @@
 """An image's outcome as files in the store: one JSON record, and a PNG for each map."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -25,13 +24,13 @@ def save_outcome(shelf: Shelf, sha256: str, outcome: Outcome) -> None:
         write_atomically(shelf.path(sha256, f".{name}.png"), encode(image, "PNG", compress_level=1))
     bare = replace(outcome, evidence=outcome.evidence and replace(outcome.evidence, map=None, error_map=None))
     # The record goes last: once it exists, so do its maps.
-    write_atomically(shelf.path(sha256, ".json"), json.dumps({**vars(bare), "maps": list(maps)}, default=vars).encode())
+    shelf.save(sha256, {**vars(bare), "maps": list(maps)})
 
 
 def load_outcome(shelf: Shelf, sha256: str) -> tuple[Outcome, dict[str, Path]] | None:
     """The outcome and the files of its maps, which stay unread. None unless all of it is there."""
     try:
-        record = json.loads(shelf.path(sha256, ".json").read_bytes())
+        record = shelf.load(sha256)
     except (FileNotFoundError, ValueError):
         return None
     maps = {name: shelf.path(sha256, f".{name}.png") for name in record.pop("maps")}

@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from overpaint.calibration import SHIPPED, Calibration
 from overpaint.errors import SetupError
-from overpaint.inputs import locate
+from overpaint.inputs import absolute
 from overpaint.settings import Settings
 from overpaint.summary import describe_rate
 
@@ -54,13 +54,13 @@ def require_ours(out: Path) -> None:
                 raise SetupError(f"{path} is not Overpaint's, and would be overwritten. Choose another --out.")
 
 
-def _shortener(named: Sequence[Path]) -> Callable[[str], str]:
+def _shortener(named: Sequence[Path | str]) -> Callable[[str], str]:
     """To what lies below the input that was named, so that the page gives away no other folder."""
-    folders = {locate(Path.cwd(), str(path if path.is_dir() else path.parent)) for path in named}
+    folders = {Path(str(path if path.is_dir() else path.parent)) for path in map(absolute, named)}
     roots = {folder.parent if len(folders) > 1 else folder for folder in folders}
 
     def shorten(text: str) -> str:
-        path = Path(text)
+        path = Path(text.partition("?")[0] if text.startswith("http") else text)  # a query may be a signature
         return str(path.relative_to(next((parent for parent in path.parents if parent in roots), path.parent)))
 
     return shorten
@@ -81,7 +81,7 @@ def render(template: str, **values: object) -> str:
 
 def page(
     batch: Batch,
-    named: Sequence[Path],
+    named: Sequence[Path | str],
     pictures: Mapping[str, Mapping[str, str]],
     objects: Mapping[str, Sequence[Mapping[str, Any]]],
     configuration: Mapping[str, object],

@@ -11,7 +11,7 @@ from PIL import Image
 from overpaint import images
 from overpaint.declared import Declaration, read_declaration
 from overpaint.detectors import Detector, Edit, Evidence, find_detector
-from overpaint.errors import BadImage
+from overpaint.errors import BadImage, caught
 from overpaint.inputs import Source, read_content
 from overpaint.interrupts import raise_if_interrupted
 from overpaint.settings import Settings
@@ -48,18 +48,16 @@ def configuration(settings: Settings) -> dict[str, object]:
 
 
 def decode(source: Source | Image.Image) -> Decoded:
-    try:
-        if isinstance(source, Image.Image):
-            # A copy, as the caller's iterator may reuse the object while the detector is still to see it.
-            return images.upright_rgb(images.load(source)).copy(), None
-        if source.problem:
-            return source.problem
-        content = read_content(source)
-        image = images.open_image(content)
-        return images.upright_rgb(image), read_declaration(content, image)
-    except BadImage as problem:
-        # A fresh exception, as the traceback of the caught one keeps the file's bytes alive.
-        return BadImage(problem.reason, problem.status)
+    return caught(_decode, source)
+
+
+def _decode(source: Source | Image.Image) -> Decoded:
+    if isinstance(source, Image.Image):
+        # A copy, as the caller's iterator may reuse the object while the detector is still to see it.
+        return images.upright_rgb(images.load(source)).copy(), None
+    content = read_content(source)
+    image = images.open_image(content)
+    return images.upright_rgb(image), read_declaration(content, image)
 
 
 def examine(

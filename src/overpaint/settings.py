@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from overpaint import hub
+from overpaint import hub, urls
 from overpaint.errors import SetupError
 
 PARAMS_FILE = Path("params.yaml")
@@ -230,8 +230,15 @@ class ClassifierSettings(Section):
     ai_labels: Names = ()
 
 
+class RaySettings(Section):
+    address: str | None = None
+    cpus: int | None = Field(None, ge=1)
+    gpus: float | None = Field(None, ge=0, le=1)
+
+
 class Settings(Section):
     out: UserPath = Path("overpaint-out")
+    store: Annotated[str, AfterValidator(urls.without_password)] | None = None
     detector: DetectorName = "auto"
     fpr: float = Field(0.01, gt=0, lt=1)
     calibration: UserPath | None = None
@@ -240,6 +247,7 @@ class Settings(Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     shard_size: int = Field(32, ge=1, le=4096)
+    ray: RaySettings = RaySettings()
     reconstruction: ReconstructionSettings = ReconstructionSettings()
     edits: EditSettings = EditSettings()
     regap: RegapSettings = RegapSettings()

@@ -4,14 +4,18 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from overpaint import urls
 from overpaint.errors import SetupError
+
+if TYPE_CHECKING:
+    from overpaint.settings import Settings
 
 # Marks a folder as ours, so that a scan never takes stored maps for input images.
 MARKER = ".overpaint-store"
@@ -44,6 +48,9 @@ def _remembered_sha256(path: Path, _stamp: str) -> str:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    if url := urls.remote(path):  # an object store shows an upload only when it is whole
+        with urls.reaching(url):
+            return url.fs.pipe_file(url.path, content)
     with replacing(path) as file:
         file.write(content)
 
@@ -72,37 +79,74 @@ def require_empty(folder: Path) -> None:
 class Shelf:
     """The artifacts of one step under one configuration."""
 
+    store: "Store"
     folder: Path
 
     def path(self, key: str, suffix: str) -> Path:
         return self.folder / key[:2] / f"{key}{suffix}"
 
-    def relative(self, artifact: Path) -> str:
-        """As seen from the output folder."""
-        return artifact.relative_to(self.folder.parents[2]).as_posix()
+    def holds(self, suffix: str) -> Callable[[str], bool]:
+        return lambda key: self.path(key, suffix).exists()
+
+    def save(self, key: str, record: object) -> None:
+        write_atomically(self.path(key, ".json"), json.dumps(record, default=vars).encode())
+
+    def load(self, key: str) -> Any:
+        return json.loads(self.path(key, ".json").read_bytes())
 
 
 @dataclass(frozen=True)
 class Store:
     root: Path
+    out: Path
+
+    @classmethod
+    def of(cls, settings: "Settings") -> "Store":
+        if not settings.store:
+            return cls.under(settings.out)
+        root, out = urls.parse(settings.store), cls.under(settings.out).out
+        if urls.remote(root) and not urls.is_object_store(root):
+            raise SetupError(f"{root} cannot be written atomically. Set store to a folder, or to S3, GCS or Azure.")
+        with urls.reaching(root):
+            return cls(root if urls.remote(root) else root.expanduser().resolve(), out)._claimed("store", False)
 
     @classmethod
     def under(cls, out: Path, ours: bool = False) -> "Store":
         """`ours` vouches for a folder that has no marker yet, as when DVC has restored some of its shelves."""
-        store = cls(out.resolve() / "store")
         try:
-            store.root.mkdir(parents=True, exist_ok=True)
-            # Marking a user's own folder would hide its images from every scan.
-            if not ours and any(store.root.iterdir()) and not (store.root / MARKER).exists():
-                raise SetupError(f"{store.root} holds files that are not Overpaint's. Choose another --out.")
-            (store.root / MARKER).touch()
+            store = cls(out.resolve() / "store", out.resolve())._claimed("--out", ours)
+            (store.root / MARKER).touch()  # a folder that cannot be written shows now
         except OSError as error:
             raise SetupError(f"cannot write to {out} ({error.strerror}). Choose another --out.") from error
         return store
 
+    def _claimed(self, setting: str, ours: bool) -> "Store":
+        if not self.is_remote:
+            self.root.mkdir(parents=True, exist_ok=True)
+        # Marking a user's own folder would hide its images from every scan. The marker is looked for last, as
+        # another scan may be making the store just now.
+        taken = not ours and self.root.exists() and any(self.root.iterdir())
+        if not (self.root / MARKER).exists():
+            if taken:
+                raise SetupError(f"{self.root} holds files that are not Overpaint's. Choose another {setting}.")
+            (self.root / MARKER).write_bytes(b"")
+        return self
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(urls.remote(self.root))
+
     def shelf(self, step: str, configuration: object) -> Shelf:
         """`configuration` holds all that decides the step's output: its version, settings and model revisions."""
-        return Shelf(self.root / step / fingerprint(configuration))
+        return Shelf(self, self.root / step / fingerprint(configuration))
+
+    def address(self, artifact: Path) -> str:
+        """For rows: as seen from the output folder, or whole if the store lies elsewhere."""
+        inside = not self.is_remote and self.root.parent == self.out
+        return artifact.relative_to(self.out).as_posix() if inside else str(artifact)
+
+    def find(self, address: str) -> Path:
+        return urls.parse(address) if urls.is_url(address) else self.out / address
 
     def names(self, artifacts: Iterable[Path]) -> list[str]:
         """An artifact's place in the store says all that made it, so these can key the steps that use them."""

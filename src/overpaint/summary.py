@@ -1,5 +1,6 @@
 """What the commands tell the user: short summaries in words."""
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Iterable
@@ -166,8 +167,7 @@ def _table(title: str, rows: list[Row]) -> Table:
     for no_wrap in (False, True, False):
         table.add_column(overflow="fold", no_wrap=no_wrap)
     for row in rows:
-        path = Path(row["path"])
-        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        shown = row["path"].removeprefix(f"{Path.cwd()}{os.sep}")
         verdict = (row["verdict"] or row["status"]) + (f" p={row['p_value']:.2g}" if row["p_value"] else "")
         why = f"declared {row['declared']}; {row['reason']}" if row["declared_ai"] else row["reason"]
         table.add_row(*(Text(printable(cell)) for cell in (shown, verdict, why)))

@@ -1,7 +1,9 @@
 """Rows and figures as a table, JSON or CSV, in which users' text stays text."""
 
 import csv
+import io
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -32,6 +34,12 @@ def write_csv(rows: Iterable[Row], file: TextIO) -> None:
 
 
 WRITERS = {"json": write_json, "csv": write_csv}
+
+
+def save_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    write_atomically(path, os.fsencode(text.getvalue()))
 
 
 def spreadsheet_text(cell: object) -> object:
@@ -66,7 +74,7 @@ def print_figures(title: str, grid: Grid) -> None:
     print_grid([title, *next(iter(grid.values()))], ([name, *row.values()] for name, row in grid.items()))
 
 
-def write_grid(grid: Grid, path: Path) -> None:
+def write_grid(grid: Mapping[str, Mapping[str, float | None]], path: Path) -> None:
     rounded = {
         name: {key: round(value, 4) for key, value in row.items() if value is not None} for name, row in grid.items()
     }

@@ -35,6 +35,8 @@ def main() -> None:
     try:
         with interrupts.relayed():
             app()
-    except (SetupError, OSError) as error:
+    except SetupError as error:
         print(f"overpaint: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, SetupError) else 1)
+        sys.exit(2)
+    except OSError as error:
+        sys.exit(f"overpaint: {error}. What was done is kept, so fix that and run the command again.")

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,7 @@ from markupsafe import Markup
 from overpaint import previews
 from overpaint.db import FILENAME, queries
 from overpaint.errors import BadImage
-from overpaint.inputs import Source
-from overpaint.scoring import decode
+from overpaint.inputs import Source, absolute, read_content
 
 _DIGEST = "[0-9a-f]{64}"
 
@@ -44,8 +44,10 @@ class Thumbnails:
     def _draw(self, sha256: str) -> bytes | None:
         """Only from a scanned file that still has this content."""
         with queries.reading(self.out) as db:
-            decoded = (decode(Source(Path(path), sha256=sha256)) for path in queries.path_of(db, sha256))
-            return next((previews.thumbnail(one[0]) for one in decoded if not isinstance(one, BadImage)), None)
+            for path in queries.path_of(db, sha256):
+                with suppress(BadImage):
+                    return previews.thumbnail(read_content(Source(absolute(path), sha256=sha256)))
+        return None
 
 
 def browse(out: Path, port: int) -> None:

@@ -33,9 +33,8 @@ def suggest(
 
     from overpaint import tabular
     from overpaint.context import objects, suggesting
-    from overpaint.dataset.files import open_file
     from overpaint.editors import require_drawing
-    from overpaint.images import encode
+    from overpaint.images import encode, open_file
     from overpaint.store import write_atomically
 
     if repaint:

@@ -16,7 +16,7 @@ class Format(StrEnum):
     csv = "csv"
 
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders and manifests.", readable=False)]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, folders and manifests, or their URLs.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results are kept.  [default: overpaint-out]")]
 Detector = Annotated[
     str | None,

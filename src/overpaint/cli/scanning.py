@@ -48,7 +48,7 @@ def scan(
 
 @app.command()
 def serve(
-    folder: Annotated[Path, typer.Argument(help="A folder that keeps growing.")],
+    folder: Annotated[str, typer.Argument(help="A folder that keeps growing.")],
     cron: Annotated[str, typer.Option(metavar="SCHEDULE", help="In UTC, such as '0 * * * *' for every hour.")],
     out: Out = None,
     detector: Detector = None,
@@ -114,10 +114,10 @@ def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where all goes."
     settings = Settings(out=out)
     print(NOTICE, end="\n\n", flush=True)
     make_images(out / "images", settings)
-    _scan([out / "images"], settings, Format.table)
+    _scan([str(out / "images")], settings, Format.table)
 
 
-def _scan(paths: list[Path], settings: "Settings", output: Format) -> None:
+def _scan(paths: list[str], settings: "Settings", output: Format) -> None:
     from rich.console import Console
 
     from overpaint import summary, tabular

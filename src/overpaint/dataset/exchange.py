@@ -1,7 +1,5 @@
 """The table of formats that a dataset is exported in, and the import of COinCO's own release."""
 
-import csv
-import io
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,7 +18,7 @@ from overpaint.inputs import path_text
 from overpaint.judges import Rating
 from overpaint.masks import read_mask
 from overpaint.store import fingerprint, write_atomically
-from overpaint.tabular import spreadsheet_text
+from overpaint.tabular import save_csv, spreadsheet_text
 
 # COinCO's names for the images' folder, the masks' folder and the table.
 _TRAINING, _TESTING = (
@@ -133,9 +131,7 @@ def _coinco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path)
 
 
 def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    text = io.StringIO()
-    csv.writer(text).writerows([header, *([spreadsheet_text(cell) for cell in row] for row in rows)])
-    write_atomically(path, text.getvalue().encode())
+    save_csv(path, [header, *([spreadsheet_text(cell) for cell in row] for row in rows)])
 
 
 FORMATS: dict[str, Callable[[Sequence[Attempt], Labels, Path, Path], None]] = {

@@ -1,7 +1,5 @@
 """A dataset's images, card and contact sheet."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,10 +9,10 @@ from PIL import Image, ImageDraw, ImageFont
 from overpaint.boxes import outlined
 from overpaint.dataset.records import Attempt, Judgement, consensus
 from overpaint.errors import BadImage
-from overpaint.images import encode, open_image, upright_rgb
-from overpaint.inputs import Source, path_text, read_content
+from overpaint.images import encode, open_file
+from overpaint.inputs import Source, absolute, path_text, read_picture
 from overpaint.store import write_atomically
-from overpaint.tabular import markdown_text
+from overpaint.tabular import markdown_text, save_csv
 
 FOLDERS = {"image_path": "images", "twin_path": "originals", "mask_path": "masks"}
 CONTEXT_WORDS = {True: "out of context", False: "in context", None: "no label"}
@@ -22,19 +20,12 @@ _ROLES: Mapping[str | None, str] = {"train": "train", "val": "calibrate", "test"
 _CELL, _CAPTION, _COLUMNS, _SHOWN = 240, 30, 6, 36
 
 
-def open_file(path: Path) -> Image.Image:
-    try:
-        return upright_rgb(open_image(path.read_bytes()))
-    except OSError as error:
-        raise BadImage(f"{path} cannot be read: {error.strerror}") from error
-
-
 def edited_picture(attempt: Attempt, folder: Path) -> Image.Image:
     """Of a rejected attempt only the patch is stored, so its photo must still be where it was."""
     if attempt.image_path:
         return open_file(folder / attempt.image_path)
     assert attempt.patch_path and attempt.box
-    picture = upright_rgb(open_image(read_content(Source(Path(attempt.photo), sha256=attempt.sha256))))
+    picture = read_picture(Source(absolute(attempt.photo), sha256=attempt.sha256))
     picture.paste(open_file(folder / attempt.patch_path), attempt.box)
     return picture
 
@@ -66,15 +57,13 @@ def write_overview(attempts: Sequence[Attempt], judgements: Sequence[Judgement],
 
 def write_manifest(kept: Sequence[Attempt], folder: Path) -> None:
     """For `overpaint scan` and `overpaint bench`."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["path", "label", "generator", "role", "mask"])
+    rows: list[list[str | None]] = [["path", "label", "generator", "role", "mask"]]
     for attempt in kept:
         role, generator = _ROLES[attempt.split], Path(attempt.editor or "").name
-        writer.writerow([attempt.image_path, "edited", generator, role, attempt.mask_path])
+        rows.append([attempt.image_path, "edited", generator, role, attempt.mask_path])
         if attempt.twin_path:
-            writer.writerow([attempt.twin_path, "real", generator, role, ""])
-    write_atomically(folder / "manifest.csv", text.getvalue().encode())
+            rows.append([attempt.twin_path, "real", generator, role, ""])
+    save_csv(folder / "manifest.csv", rows)
 
 
 def _card(

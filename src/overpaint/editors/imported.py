@@ -14,7 +14,7 @@ from PIL import Image
 from overpaint import workspace
 from overpaint.editors import FOLDER_PREFIX, FailedEdit, Repainted, Request
 from overpaint.errors import BadImage, SetupError
-from overpaint.images import open_image, upright_rgb
+from overpaint.images import open_file
 from overpaint.inputs import IMAGE_SUFFIXES
 from overpaint.masks import read_mask
 from overpaint.settings import Settings
@@ -51,7 +51,7 @@ def edit(name: str, request: Request, settings: Settings) -> Repainted:
         raise FailedEdit(f"{folder / request.kind} has no image named {stem}")
     size, notes = request.mask.size, path.with_name(f"{stem}.txt")
     try:
-        edited = upright_rgb(open_image(path.read_bytes())).resize(size, Image.Resampling.LANCZOS)
+        edited = open_file(path).resize(size, Image.Resampling.LANCZOS)
         mask_file = files.get((request.kind, f"{stem}.mask"))
         mask = Image.fromarray(read_mask(mask_file, size)).convert("L") if mask_file else None
     except BadImage as problem:
@@ -80,7 +80,7 @@ def _index(folder: Path, _digest: str) -> _Index:
     for (subfolder, stem), path in index.files.items():
         if subfolder == ORIGINALS:
             try:
-                index.names[workspace.digest(np.asarray(upright_rgb(open_image(path.read_bytes()))))] = stem
+                index.names[workspace.digest(np.asarray(open_file(path)))] = stem
             except BadImage:
                 continue  # its picture then gets a failed edit that names this folder
     return index

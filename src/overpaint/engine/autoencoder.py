@@ -6,37 +6,32 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from overpaint import hub
 from overpaint.engine.hardware import Hardware, to_pixels, to_tensor
+from overpaint.engine.layers import FoldedUpsampler, LeanBlock
 from overpaint.errors import SetupError
 from overpaint.images import Pixels
 
-# Row a says which taps of a 3-tap kernel meet one input pixel at offset a - 1 after nearest-neighbour doubling.
-_DOUBLING_TAPS = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
 
-
-class FoldedUpsampler(nn.Module):
-    """Nearest-neighbour doubling and a 3x3 convolution as one transposed convolution: 4/9 of the multiplications."""
-
-    def __init__(self, conv: nn.Conv2d) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.einsum("ak,oikl,bl->ioab", _DOUBLING_TAPS, conv.weight, _DOUBLING_TAPS))
-        self.bias = conv.bias
-
-    def forward(self, features: Tensor) -> Tensor:
-        return nn.functional.conv_transpose2d(features, self.weight, self.bias, stride=2, padding=1)
-
-
-def _place(model: Any, hardware: Hardware) -> None:
+def _tune(model: Any, hardware: Hardware) -> None:
     """The encoder's last stage stays in float32: bfloat16 moves SDXL's latents by 25% there, and by 3% elsewhere."""
+    model.requires_grad_(False)
     exact = [model.encoder.down_blocks[-1], model.encoder.mid_block]
     exact += [model.quantize] if hasattr(model, "quantize") else []  # or rounding would pick other codes
+    precise = Hardware(hardware.device, torch.float32)
+    for stage in [stage for stage in model.modules() if hasattr(stage, "resnets")]:
+        for index, block in enumerate(stage.resnets):
+            if LeanBlock.can_replace(block):
+                stage.resnets[index] = LeanBlock(block, precise if stage in exact else hardware)
+        if getattr(stage, "upsamplers", None):
+            stage.upsamplers[0] = FoldedUpsampler(stage.upsamplers[0].conv)
+
     states = [stage.state_dict() for stage in exact]
     hardware.place(model)
     for stage, state in zip(exact, states, strict=True):
-        Hardware(hardware.device, torch.float32).place(stage).load_state_dict(state)
+        precise.place(stage).load_state_dict(state)
         stage.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(), *inputs[1:]))
     exact[1].register_forward_hook(lambda _, __, output: output.to(hardware.dtype))
     for quantiser in exact[2:]:
@@ -44,20 +39,20 @@ def _place(model: Any, hardware: Hardware) -> None:
 
 
 class Autoencoder:
-    """Any of diffusers' image autoencoders. The KL and VQ families are tuned; others run unchanged, in float32."""
+    """Any of diffusers' image autoencoders. The KL and VQ families are tuned, and then have no derivative.
 
-    def __init__(self, name: str, hardware: Hardware) -> None:
+    Others run unchanged, in float32, as all do if they must be `differentiable`.
+    """
+
+    def __init__(self, name: str, hardware: Hardware, differentiable: bool = False) -> None:
         import diffusers
 
         folder = hub.fetch(name, "config.json", "diffusion_pytorch_model.safetensors")
         with hub.loading(name):
             kind = json.loads((folder / "config.json").read_bytes())["_class_name"]
             model = getattr(diffusers, kind).from_pretrained(folder)
-            if kind in ("AutoencoderKL", "VQModel"):
-                for block in model.decoder.up_blocks:
-                    if block.upsamplers:
-                        block.upsamplers[0] = FoldedUpsampler(block.upsamplers[0].conv)
-                _place(model, hardware)
+            if kind in ("AutoencoderKL", "VQModel") and not differentiable:
+                _tune(model, hardware)
             else:
                 hardware = Hardware(hardware.device, torch.float32)
                 model.to(hardware.device).eval().requires_grad_(False)
@@ -92,5 +87,5 @@ class Autoencoder:
 
 
 @cache
-def load_autoencoder(name: str, hardware: Hardware) -> Autoencoder:
-    return Autoencoder(name, hardware)
+def load_autoencoder(name: str, hardware: Hardware, differentiable: bool = False) -> Autoencoder:
+    return Autoencoder(name, hardware, differentiable)

@@ -18,7 +18,7 @@ from overpaint.settings import Settings
 Model = TypeVar("Model", bound=nn.Module)
 
 GPU_BATCH_PIXELS = 8 * 512 * 512
-_USUAL_ROWS = 1024
+_USUAL_ROWS, _USUAL_SIDE = 1024, 64
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 
@@ -53,13 +53,26 @@ class Hardware:
     def cast(self, batch: Tensor) -> Tensor:
         return batch.to(self.device, self.dtype, memory_format=torch.channels_last)
 
-    def linear(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> Callable[[Tensor], Tensor]:
-        """A frozen layer. oneDNN runs it a quarter faster if it need not lay the weights out again for each call."""
-        if (self.device.type, self.dtype) == ("cpu", torch.bfloat16) and torch.cpu._is_avx512_bf16_supported():
+    def linear(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Callable[[Tensor], Tensor]:
+        """A layer without a derivative. oneDNN runs it a quarter faster if its weights are laid out once."""
+        if self._packs_weights():
             packed, after = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS), "gelu" if gelu else "none"
             return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, bias, after, [], "none")
         activation = nn.GELU() if gelu else nn.Identity()
         return lambda rows: activation(nn.functional.linear(rows, weight, bias))
+
+    def convolution(self, layer: nn.Conv2d) -> Callable[[Tensor], Tensor]:
+        """Likewise. It counts on small tiles, where laying out the weights takes a fifth of the time."""
+        if not self._packs_weights():
+            return layer
+        shape, bias = (layer.padding, layer.stride, layer.dilation, layer.groups), layer.bias
+        usual = [1, layer.in_channels, _USUAL_SIDE, _USUAL_SIDE]
+        packed = torch.ops.mkldnn._reorder_convolution_weight(layer.weight, *shape, usual)
+        return lambda grids: torch.ops.mkldnn._convolution_pointwise(grids, packed, bias, *shape, "none", [], "")
+
+    def _packs_weights(self) -> bool:
+        native = torch.cpu._is_avx2_supported if self.dtype == torch.float32 else torch.cpu._is_avx512_bf16_supported
+        return self.device.type == "cpu" and torch.backends.mkldnn.is_available() and native()
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)

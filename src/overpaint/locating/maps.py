@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from overpaint.errors import BadImage
-from overpaint.images import open_image, upright_rgb
+from overpaint.images import open_file
 from overpaint.locating.metrics import Map
 
 _SUFFIXES = (".npz", ".npy", ".png", ".jpg", ".tif")  # arrays first, as CAT-Net saves a colour plot beside its array
@@ -52,7 +52,7 @@ def _read_array(path: Path) -> Map:
 
 
 def _read_picture(path: Path) -> Map:
-    levels = np.asarray(upright_rgb(open_image(path.read_bytes())))
+    levels = np.asarray(open_file(path))
     if np.ptp(levels, 2).max() > _GREY_WITHIN:
         raise ValueError("it is a colour plot; save the tool's array")
     return _scaled(levels[..., 1])

@@ -34,7 +34,7 @@ def descend(
 
     start = 0
     if checkpoint.exists():
-        start, states = torch.load(checkpoint, kernels[0].device, weights_only=True)
+        start, states = torch.load(io.BytesIO(checkpoint.read_bytes()), kernels[0].device, weights_only=True)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     for step in range(start, steps):

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 from torch import Tensor
 from torch.nn import functional
 
@@ -47,8 +47,8 @@ def solve(faithful: Sequence[Path], rough: Sequence[Path]) -> dict[str, Tensor]:
 
     A readout is the sum over blocks. Only `local` learns from rough pairs, which stand for a weak generator's work.
     """
-    whole = _ridge(rows for file in faithful for rows in load_file(file).values())
-    local = _ridge(load_file(file)["local"] for file in (*faithful[: 2 * len(rough)], *rough))
+    whole = _ridge(rows for file in faithful for rows in load(file.read_bytes()).values())
+    local = _ridge(load(file.read_bytes())["local"] for file in (*faithful[: 2 * len(rough)], *rough))
     weights, means = zip(whole, local, strict=True)
     # The bias is taken after rounding, so that it centres the weights which really run.
     weight = torch.stack(weights).view(-1, len(BLOCKS), HIDDEN).bfloat16().float()

@@ -87,5 +87,5 @@ def pack(pairs: Sequence[Pair]) -> bytes:
 
 def unpack(path: Path) -> list[Pair]:
     names = list(Pair.__dataclass_fields__)
-    with np.load(path) as arrays:
+    with np.load(io.BytesIO(path.read_bytes())) as arrays:
         return [Pair(*(arrays[f"{name}{n}"] for name in names)) for n in range(len(arrays) // len(names))]

@@ -1,0 +1,192 @@
+"""A real two-node Ray cluster and a real S3 server, both on this machine."""
+
+import os
+import signal
+import threading
+import time
+import uuid
+from contextlib import suppress
+
+import psutil
+import pytest
+import s3fs
+from moto.server import ThreadedMotoServer
+from ray.cluster_utils import Cluster
+
+import overpaint
+from overpaint.errors import SetupError
+from overpaint.flows.calibrate import calibrate
+from overpaint.flows.cluster import task_resources
+from overpaint.flows.dataset import build
+from overpaint.flows.edit import edit
+from overpaint.flows.label import label
+from overpaint.flows.scan import scan
+from overpaint.settings import Settings
+
+pytestmark = pytest.mark.usefixtures("prefect_server")
+
+FINDINGS = "SELECT sha256, status, reason, round(score, 2), verdict, width FROM results ORDER BY sha256, path"
+
+
+@pytest.fixture(scope="module")
+def s3():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            patch.setenv(name, "test")
+        yield s3fs.S3FileSystem(use_listings_cache=False)
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3):
+    s3.mkdir(name := uuid.uuid4().hex)
+    return f"s3://{name}"
+
+
+@pytest.fixture(scope="module")
+def cluster(s3):
+    """After `s3`, so that the nodes have its credentials. Each claims a GPU, which Ray only counts."""
+    nodes = Cluster()
+    node = {"num_cpus": 1, "num_gpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
+    nodes.add_node(**node, include_dashboard=False)
+    nodes.add_node(**node)
+    yield nodes
+    nodes.shutdown()
+
+
+def workers_at_work():
+    """Ray names a process after the task that it is running."""
+    found = set()
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if " ".join(child.cmdline()).startswith("ray::score_shard"):
+                found.add(child.pid)
+    return found
+
+
+def test_two_nodes_give_the_rows_of_a_local_run_though_a_worker_is_killed(cluster, quick, make_photos, query, tmp_path):
+    make_photos(tmp_path / "in", 40)
+    (tmp_path / "in/empty.jpg").touch()
+    quick = quick.changed({"precision": "float32"})
+    scan([tmp_path / "in"], quick)
+    seen, killed, over = set(), [], threading.Event()
+
+    def kill_one():
+        while not over.is_set():
+            seen.update(busy := workers_at_work())
+            if busy and not killed and len(list(tmp_path.glob("ray/store/scores/**/*.json"))) >= 6:
+                killed.append(min(busy))
+                os.kill(killed[0], signal.SIGKILL)
+            time.sleep(0.02)
+
+    (killer := threading.Thread(target=kill_one)).start()
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(tmp_path)  # relative paths must mean the same to the workers
+            receipt = scan(["in"], quick.changed({"out": "ray", "ray.address": cluster.address}))
+    finally:
+        over.set()
+        killer.join()
+    assert killed
+    assert 2 <= len(seen) <= 4  # and not one for each of the eleven shards, with its models loaded anew
+    assert receipt.scored == 40
+    assert query(tmp_path / "ray", FINDINGS) == query(quick.out, FINDINGS)
+
+
+def test_workers_need_only_the_bucket(cluster, s3, bucket, quick, make_photos, query, tmp_path):
+    make_photos(tmp_path / "in", 6)
+    s3.put(str(tmp_path / "in"), f"{bucket}/in", recursive=True)
+    quick = quick.changed({"precision": "float32"})
+    scan([tmp_path / "in"], quick)
+    remote = quick.changed({"out": tmp_path / "ray", "store": f"{bucket}/store", "ray.address": cluster.address})
+    scan([f"{bucket}/in"], remote)
+    assert query(remote.out, FINDINGS) == query(quick.out, FINDINGS)
+    assert not list(remote.out.glob("store/*/*"))
+
+
+def test_a_dataset_is_labelled_alike_on_the_cluster(cluster, built, coco, quick):
+    label(quick)
+    local = (built / "judgements.jsonl").read_bytes()
+    for file in [*built.glob("store/ratings/**/*.json"), *built.glob("masks/*")]:
+        file.unlink()
+    build(coco / "images", coco / "instances.json", on_ray := quick.changed({"ray.address": cluster.address}))
+    label(on_ray)
+    assert (built / "judgements.jsonl").read_bytes() == local
+    assert len(list(built.glob("masks/*"))) == len(list(built.glob("images/*"))) > 0
+
+
+def test_a_cluster_that_cannot_do_the_work_is_refused_at_once(cluster, quick, make_photos, tmp_path):
+    photos = make_photos(tmp_path, 1)
+    with pytest.raises(SetupError, match="no Ray node has 8 CPUs"):
+        scan(photos, quick.changed({"ray.address": cluster.address, "ray.cpus": 8}))
+    with pytest.raises(SetupError, match="ray start --head"):
+        scan(photos, quick.changed({"ray.address": "127.0.0.1:1"}))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "chosen", "needs"),
+    [
+        ([{"CPU": 64}, {"CPU": 2}, {}], {}, (2, 0)),
+        ([{"CPU": 2}, {"CPU": 24, "GPU": 8}], {}, (3, 1)),
+        ([{"CPU": 32, "GPU": 1}], {"device": "cpu"}, (4, 0)),
+        ([{"CPU": 4, "GPU": 1}], {"ray.gpus": 0.5}, (2, 0.5)),
+    ],
+)
+def test_a_task_asks_for_what_fits(nodes, chosen, needs):
+    assert tuple(task_resources(Settings().changed(chosen), nodes).values()) == needs
+
+
+def test_a_bucket_is_scanned_as_a_folder_is(s3, bucket, quick, make_photos, query, tmp_path):
+    *photos, spare = make_photos(tmp_path, 5)
+    names = ["a.png", "deep/er/b.PNG", "what? #1 [x].png", "caf\xe9 %20.png"]
+    s3.pipe({f"{bucket}/{name}": photo.read_bytes() for name, photo in zip(names, photos, strict=True)})
+    s3.pipe({f"{bucket}/notes.doc": b"text", f"{bucket}/bad.jpg": b"<html>"})
+    settings = quick.changed({"detector": "aeroblade", "store": f"{bucket}/store"})
+    receipt = scan([bucket], settings)
+
+    rows = {row["path"].removeprefix(f"{bucket}/"): row for row in query(quick.out)}
+    assert (rows.pop("bad.jpg")["status"], receipt.skipped) == ("unreadable", {".doc": 1})
+    local = overpaint.scan(photos, **settings.model_dump())
+    assert {name: row["score"] for name, row in rows.items()} == dict(zip(names, [r.score for r in local], strict=True))
+    assert s3.cat_file(rows["a.png"]["error_map_path"]).startswith(b"\x89PNG")
+    page = (quick.out / "report.html").read_text()
+    assert (page.count("data:image/jpeg"), bucket.removeprefix("s3://") in page) == (4, False)
+
+    # The maps that are now in the bucket are no inputs, and another database finds all of it done.
+    again = scan([bucket], settings.changed({"out": tmp_path / "other"}))
+    assert (again.scored, again.counts.total()) == (0, 5)
+    s3.pipe_file(f"{bucket}/a.png", spare.read_bytes())
+    assert scan([bucket], settings).scored == 1
+
+
+def test_manifests_and_other_flows_take_urls(s3, bucket, quick, make_photos, query, tmp_path):
+    for photo in make_photos(tmp_path, 5):
+        s3.put_file(photo, f"{bucket}/in/{photo.name}")
+    s3.pipe_file(f"{bucket}/list.csv", f"path,label\nin/photo00.png,real\n{bucket}/gone.png,real\n".encode())
+    found = overpaint.scan(f"{bucket}/list.csv", **quick.model_dump())
+    assert [(result.status, result.label) for result in found] == [("ok", "real"), ("unreadable", "real")]
+
+    settings = quick.changed({"store": f"{bucket}/store", "fpr": 0.2, "edits.kinds": "fix"})
+    assert calibrate([f"{bucket}/in"], settings).photos == 5
+    edit([f"{bucket}/in/photo00.png"], settings, tmp_path / "export")
+    (row,) = query(quick.out, "SELECT path FROM edits")
+    assert s3.cat_file(row["path"]) == (tmp_path / "export/fix/photo00.png").read_bytes()
+
+
+def test_a_bad_url_stops_at_once(s3, bucket, quick, make_photos, tmp_path):
+    photos = make_photos(tmp_path, 1)
+    s3.pipe_file(f"{bucket}/mine/notes.txt", b"text")
+    for paths, store, message in [
+        ([f"{bucket}/nothing"], None, "does not exist"),
+        (["s4://bucket"], None, "cannot reach s4://bucket"),
+        (["s3://key:secret@bucket"], None, "no password"),
+        (photos, f"{bucket}/mine", "not Overpaint's"),
+        (photos, "s3://no-such-bucket/store", "cannot reach s3://no-such-bucket"),
+        (photos, "memory://store", "atomically"),
+    ]:
+        with pytest.raises(SetupError, match=message):
+            scan(paths, quick.changed({"store": store}))
