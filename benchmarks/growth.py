@@ -1,0 +1,53 @@
+"""How a scan's time and memory grow from 2,000 to 20,000 images, and what orchestration adds to a long one.
+
+    python benchmarks/growth.py DIR
+
+Growth is measured on the smallest images that are judged, where any cost that grows with the batch shows most.
+"""
+
+import random
+import sys
+import time
+from pathlib import Path
+
+from PIL import Image
+from skimage import data
+from timing import OVERPAINT, measure
+
+BARE = "import overpaint, sys; overpaint.scan(sys.argv[1], detector='trace')"
+
+
+def write_crops(folder, count, side):
+    folder.mkdir(parents=True)
+    photos, draw = [data.astronaut(), data.immunohistochemistry(), data.stereo_motorcycle()[0]], random.Random(0)
+    for number in range(count):
+        photo = draw.choice(photos)
+        top, left = (draw.randint(0, length - side) for length in photo.shape[:2])
+        crop = Image.fromarray(photo[top : top + side, left : left + side])
+        crop.save(folder / f"{number}.jpg", quality=90, comment=str(number))  # no two have the same bytes
+    time.sleep(2)  # a file younger than this is hashed again by the next scan
+    return folder
+
+
+def scan(images):
+    count, out = len(list(images.iterdir())), images.with_suffix(".out")
+    command = [*OVERPAINT, "scan", images, "--detector", "trace", "--out", out]
+    seconds, peak = measure(*command)
+    stored = sum(file.stat().st_size for file in out.glob("store/scores/**/*.*")) / count
+    rows = (out / "scores.db").stat().st_size / count
+    print(f"{images.name}: {1000 * seconds / count:.1f} ms an image, {peak:.0f} MB at most")
+    print(f"    an image takes {stored:.0f} bytes in the store, and {rows:.0f} in the database")
+    print("    a rescan takes {:.1f} s and {:.0f} MB".format(*measure(*command)), flush=True)
+    return seconds
+
+
+def main(folder):
+    for count in (2000, 20_000):
+        scan(write_crops(folder / f"{count} of 128 px", count, 128))
+    seconds = scan(images := write_crops(folder / "2000 of 480 px", 2000, 480))
+    bare, _ = measure(sys.executable, "-c", BARE, images)
+    print(f"    Prefect, the store, the database and the report take {1 - bare / seconds:.1%} of that scan")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

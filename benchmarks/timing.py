@@ -1,0 +1,18 @@
+"""What the benchmarks of whole processes share."""
+
+import os
+import subprocess
+import sys
+import time
+
+OVERPAINT = [sys.executable, "-m", "overpaint"]
+
+
+def measure(*command, **options):
+    """Seconds and peak megabytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
