@@ -18,7 +18,9 @@ stages:
       - pipeline/data
       - flows/dataset.py
       - flows/objects.py
+      - flows/publish.py
       - tasks/dataset.py
+      - tasks/objects.py
       - src/overpaint/dataset
       - src/overpaint/editors
       - src/overpaint/finders
@@ -38,6 +40,7 @@ stages:
       - pipeline/dataset/attempts.jsonl
       - pipeline/dataset/images
       - flows/label.py
+      - tasks/label.py
       - src/overpaint/context
       - src/overpaint/dataset
       - src/overpaint/judges

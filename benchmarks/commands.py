@@ -47,8 +47,10 @@ ROWS = [
     ("dataset label built", None, True),
     ("dataset trial built", None, True),
     ("dataset review built", None, False),
+    ("dataset agreement built answers.csv", None, False),
     ("dataset export built --format coinco --to release", None, False),
     ("dataset import release --out imported", None, False),
+    (f"predict built {SPLITS}", None, True),
     (f"locate built {SPLITS} --out 11", None, True),
     (f"distil built {SPLITS} -S students.steps=2", None, True),
     ("bench labelled.csv --detector trace --out 12", None, True),
@@ -74,7 +76,8 @@ def write_inputs(photos, folder):
 
 def until_ready(command, file, folder):
     start = time.perf_counter()
-    with subprocess.Popen([*OVERPAINT, *shlex.split(command)], cwd=folder, stdout=subprocess.PIPE) as server:
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*OVERPAINT, *shlex.split(command)], cwd=folder, **streams) as server:
         server.stdout.readline()
         while file and not (folder / file).exists() and server.poll() is None:
             time.sleep(0.1)
@@ -92,6 +95,9 @@ def main(photos, folder, baseline, pattern=""):
     write_inputs(Path(photos), folder := Path(folder))
     print("| | cold, s | warm, s | stock, s | stock / cold |\n|---|---|---|---|---|")
     for command, stock, repeatable in (row for row in ROWS if re.search(pattern, row[0])):
+        if "answers.csv" in command:
+            kept = "".join(f"{image.stem},yes,out\n" for image in (folder / "built/images").iterdir())
+            (folder / "answers.csv").write_text(f"id,success,context\n{kept}")  # made up too
         ours = [measure(*OVERPAINT, *shlex.split(command), cwd=folder)[0] for _ in range(1 + repeatable)]
         quiet = {"cwd": folder, "stderr": subprocess.DEVNULL}
         theirs = stock and measure(*shlex.split(stock.format(baseline=baseline)), **quiet)[0]

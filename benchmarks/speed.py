@@ -3,38 +3,49 @@
     python benchmarks/speed.py FOLDER "python baseline.py"
 
 The baseline is a command that takes images, prints `path<TAB>error` for each and then its median seconds an image.
-Loading is counted on neither side; our figure is the mean over the folder, with reading and decoding.
+Loading is counted on neither side, except in the cold starts. Our figure is the mean, with reading and decoding.
 """
 
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
+from scipy.stats import spearmanr
+from timing import OVERPAINT, measure
+
 import overpaint
 
-# Fewer images for the detectors whose cost does not depend on the image.
-SAMPLES = {"trace": None, "auto": None, "turn": 12, "aeroblade": 4}
-BASELINE_SAMPLE = 3
+SAMPLE = 16  # images, for the detectors whose cost does not depend on the image
 
 
 def main(folder, baseline):
     images = sorted(Path(folder).iterdir())
-    *errors, stock = subprocess.check_output(
-        [*shlex.split(baseline), *images[:BASELINE_SAMPLE]], text=True
-    ).splitlines()
-    print(f"baseline   {float(stock):6.3f} s an image")
+    *lines, median = subprocess.check_output([*shlex.split(baseline), *images[:SAMPLE]], text=True).splitlines()
+    stock, found = float(median), {}
+    print(f"baseline   {stock:6.3f} s an image")
     overpaint.scan(images[0], detector="turn")
-    for detector, count in SAMPLES.items():
+    for detector, count in {"trace": None, "auto": None, "turn": SAMPLE, "aeroblade": SAMPLE}.items():
         overpaint.scan(images[0], detector=detector)
         start = time.perf_counter()
-        scanned = len(overpaint.scan(images[:count], detector=detector))
-        seconds = (time.perf_counter() - start) / scanned
-        print(f"{detector:10} {seconds:6.3f} s an image, {float(stock) / seconds:5.1f}x ({scanned} images)", flush=True)
-    exact = overpaint.scan(images[:BASELINE_SAMPLE], detector="aeroblade", precision="float32")
-    gap = max(abs(result.score + float(line.split("\t")[1])) for result, line in zip(exact, errors, strict=True))
-    print(f"aeroblade in float32 is within {gap:.1e} of the baseline's errors")
+        found[detector] = overpaint.scan(images[:count], detector=detector)
+        seconds = (time.perf_counter() - start) / len(found[detector])
+        print(f"{detector:10} {seconds:6.3f} s an image, {stock / seconds:5.1f}x ({len(found[detector])})", flush=True)
+
+    errors = [float(line.split("\t")[1]) for line in lines]
+    rank = spearmanr(errors, [-result.score for result in found["aeroblade"]]).statistic
+    print(f"aeroblade's errors have a rank correlation of {rank:.4f} with the baseline's")
+
+    cases = {
+        "trace alone settles": min(found["auto"], key=lambda result: result.score),
+        "needs turn too": next(a for a, t in zip(found["auto"], found["trace"], strict=True) if a.score != t.score),
+    }
+    for name, result in cases.items():
+        with tempfile.TemporaryDirectory() as out:
+            seconds, _ = measure(*OVERPAINT, "scan", result.path, "--out", out)
+        print(f"from a cold start, an image that {name}: {seconds:.1f} s, {seconds / stock:.2f} of the baseline's")
 
 
 if __name__ == "__main__":

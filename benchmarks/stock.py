@@ -55,15 +55,22 @@ def edit(folder):
 
 
 def geometry(folder):
-    """The Jacobian's singular values alone, without the search for the nearest output."""
     import torch
 
     model = autoencoder()
     for picture in pictures(folder):
-        latent = model.encode(tensor(picture.crop((0, 0, 32, 32)))).latent_dist.mode()
+        tile = tensor(picture.crop((0, 0, 32, 32)))
+        latent = model.encode(tile).latent_dist.mode().contiguous().requires_grad_()
+
+        def distance(tile=tile, latent=latent):
+            loss = (tile - model.decode(latent).sample).square().sum()
+            latent.grad = torch.autograd.grad(loss, latent)[0].contiguous()
+            return loss
+
+        torch.optim.LBFGS([latent], max_iter=100, max_eval=100, line_search_fn="strong_wolfe").step(distance)
         with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
             jacobian = torch.autograd.functional.jacobian(
-                lambda z: model.decode(z).sample, latent, vectorize=True, strategy="forward-mode"
+                lambda z: model.decode(z).sample, latent.detach(), vectorize=True, strategy="forward-mode"
             )
         print(torch.linalg.svdvals(jacobian.reshape(-1, latent.numel())))
 

@@ -15,11 +15,12 @@ from overpaint.db.labels import add_labels
 from overpaint.db.models import BenchImage, Benchmark, BenchMetric, BenchRow, BenchScore
 from overpaint.db.scans import add_configuration, add_edits
 from overpaint.settings import Settings
+from overpaint.store import Store
 
 
 def record_benchmark(db: Connection, scores: Scores, results: Sequence[Evaluated], settings: Settings) -> None:
     """All of it or nothing."""
-    subjects = scores.subjects
+    subjects, store = scores.subjects, Store.of(settings)
     with writing(db):
         run = insert(Benchmark).values(
             finished_at=datetime.now(UTC),
@@ -43,4 +44,6 @@ def record_benchmark(db: Connection, scores: Scores, results: Sequence[Evaluated
                 db, BenchScore, (parent | {"sha256": sha256, "score": score} for sha256, score in scored.items())
             )
             if key:
-                add_edits(db, key, row.condition, {str(subjects[n].sha256): edits for n, edits in row.edits.items()})
+                add_edits(
+                    db, key, row.condition, {str(subjects[n].sha256): edits for n, edits in row.edits.items()}, store
+                )

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, NullPool, create_engine, insert
+from sqlalchemy import URL, Connection, NullPool, create_engine, insert, inspect
 from sqlalchemy.exc import DatabaseError
 
-from overpaint.db import FILENAME
+from overpaint.db import FILENAME, REVISION
 from overpaint.db.models import Base
 from overpaint.errors import SetupError
+from overpaint.streams import batched
 
 CHUNK = 1000  # rows or paths in one statement, well within SQLite's limit on parameters
 _WAIT_FOR_WRITER_S = 120
+_VERSIONS = "alembic_version"
 
 
 @contextmanager
@@ -34,8 +32,7 @@ def writing(db: Connection) -> Iterator[None]:
 def insert_rows(
     db: Connection, table: type[Base], rows: Iterable[Mapping[str, object]], on_conflict: str = "REPLACE"
 ) -> None:
-    stream = iter(rows)
-    while chunk := list(islice(stream, CHUNK)):
+    for chunk in batched(rows, CHUNK):
         db.execute(insert(table).prefix_with(f"OR {on_conflict}"), chunk)
 
 
@@ -59,6 +56,12 @@ def open_database(out: Path) -> Iterator[Connection]:
 
 
 def _migrate(db: Connection, path: Path) -> None:
+    if inspect(db).has_table(_VERSIONS) and db.exec_driver_sql(f"SELECT * FROM {_VERSIONS}").all() == [(REVISION,)]:
+        return
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", "overpaint.db:migrations")
     try:

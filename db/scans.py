@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import product
 from typing import Any
 
 from sqlalchemy import Connection, delete, select, text, update
@@ -17,7 +18,8 @@ from overpaint.db.models import File, Finding, Scan
 from overpaint.detectors import Edit
 from overpaint.inputs import Source, path_text
 from overpaint.settings import Settings
-from overpaint.store import fingerprint
+from overpaint.store import Store, fingerprint
+from overpaint.streams import batched
 
 
 def add_configuration(db: Connection, configuration: Mapping[str, object]) -> str:
@@ -27,10 +29,14 @@ def add_configuration(db: Connection, configuration: Mapping[str, object]) -> st
     return key
 
 
-def add_edits(db: Connection, configuration: str, condition: str, edits: Mapping[str, Sequence[Edit]]) -> None:
+def add_edits(
+    db: Connection, configuration: str, condition: str, edits: Mapping[str, Sequence[Edit]], store: Store
+) -> None:
     """By content. An edit that has not been scored never replaces one that has."""
     origin = {"fingerprint": configuration, "condition": condition}
     rows = [{"sha256": sha256, **origin, **vars(edit)} for sha256, made in edits.items() for edit in made]
+    for row, column in product(rows, ("path", "mask_path")):
+        row[column] = row[column] and store.address(row[column])
     insert_rows(db, models.Edit, (row for row in rows if row["error_before"] is None), "IGNORE")
     insert_rows(db, models.Edit, (row for row in rows if row["error_before"] is not None))
 
@@ -62,8 +68,7 @@ def finish_scan(db: Connection, scan_id: int) -> None:
 
 def known_contents(db: Connection, sources: Sequence[Source]) -> Iterator[tuple[str | None, str | None]]:
     """For each source, the stamp and digest that its path had when it was last scanned."""
-    for start in range(0, len(sources), CHUNK):
-        paths = [path_text(source.path) for source in sources[start : start + CHUNK]]
+    for paths in batched((path_text(source.path) for source in sources), CHUNK):
         query = select(File.path, File.stamp, Finding.sha256).join(Finding).where(File.path.in_(paths))
         known = {path: (stamp, sha256) for path, stamp, sha256 in db.execute(query)}
         yield from (known.get(path, (None, None)) for path in paths)
@@ -71,26 +76,24 @@ def known_contents(db: Connection, sources: Sequence[Source]) -> Iterator[tuple[
 
 def record(db: Connection, scan_id: int, entries: Sequence[tuple[Source, Mapping[str, object]]]) -> None:
     """Makes these the latest findings of their paths. Each mapping holds columns of `findings`."""
-    for start in range(0, len(entries), CHUNK):
-        chunk = {path_text(source.path): (source, columns) for source, columns in entries[start : start + CHUNK]}
+    for some in batched(entries, CHUNK):
+        chunk = {path_text(source.path): (source, columns) for source, columns in some}
         with writing(db):
             latest = db.execute(select(Finding).join(File).where(File.path.in_(chunk))).mappings()
             earlier = {finding["path"]: dict(finding) for finding in latest}
-            files, labels = [], []
+            ids, news = {path: finding["id"] for path, finding in earlier.items()}, []
             for path, (source, columns) in chunk.items():
                 finding = {"path": path, "sha256": source.sha256, **columns}
-                if path in earlier and all(earlier[path][name] == value for name, value in finding.items()):
-                    finding_id = earlier[path]["id"]
-                else:
+                if path not in earlier or any(earlier[path][name] != value for name, value in finding.items()):
                     before, now = (one.get("verdict") or one.get("status") for one in (earlier.get(path, {}), finding))
-                    finding |= {"scan_id": scan_id, "earlier_verdict": None if before == now else before}
-                    added = db.execute(insert(Finding).returning(Finding.id), finding)
-                    finding_id = added.scalar_one()
-                files.append({"path": path, "stamp": source.stamp, "scan_id": scan_id, "finding_id": finding_id})
-                if source.label and source.sha256:
-                    labels.append({"sha256": source.sha256, "label": source.label, "generator": source.generator})
-            insert_rows(db, File, files)
-            add_labels(db, labels)
+                    news.append(finding | {"scan_id": scan_id, "earlier_verdict": None if before == now else before})
+            if news:
+                ids.update(db.execute(insert(Finding).returning(Finding.path, Finding.id), news).tuples().all())
+            sources = {path: source for path, (source, _) in chunk.items()}
+            files = ({"path": path, "stamp": one.stamp, "finding_id": ids[path]} for path, one in sources.items())
+            insert_rows(db, File, (file | {"scan_id": scan_id} for file in files))
+            labelled = (one for one in sources.values() if one.label and one.sha256)
+            add_labels(db, [{"sha256": one.sha256, "label": one.label, "generator": one.generator} for one in labelled])
 
 
 def record_objects(db: Connection, scan_id: int, found: Mapping[str, Sequence[RatedObject]]) -> None:

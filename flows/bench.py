@@ -14,6 +14,7 @@ from overpaint.bench.scores import Row, Scores, Subject
 from overpaint.bench.selection import Selection, select
 from overpaint.db.benchmarks import record_benchmark
 from overpaint.db.connection import open_database
+from overpaint.detectors import find_detector
 from overpaint.errors import SetupError
 from overpaint.flows.edit import make_edits
 from overpaint.flows.shards import fill
@@ -70,10 +71,14 @@ def _jobs(settings: Settings) -> list[Job]:
     ]
 
 
+def _needs_edits(variant: plan.Variant) -> bool:
+    return getattr(find_detector(variant.settings.detector), "NEEDS_EDITS", False)
+
+
 def _edit(selection: Selection, settings: Settings) -> None:
     """One kind and editor at a time, so that only one editor has to be in memory."""
     sources, done = _sources(selection).values(), set()
-    for variant in (variant for variant in plan.plan(settings) if variant.settings.detector == "regap"):
+    for variant in (variant for variant in plan.plan(settings) if _needs_edits(variant)):
         for kind in variant.settings.edits.kinds:
             if (key := (variant.condition, kind, getattr(variant.settings.edits, kind))) not in done:
                 done.add(key)

@@ -8,13 +8,13 @@ from prefect import flow
 from overpaint import conditions, scoring
 from overpaint.calibration import Calibration, calibration_path, require_photos
 from overpaint.copies import originals
+from overpaint.detectors import find_detector
 from overpaint.flows.shards import ensure
 from overpaint.inputs import by_content, discover_real
 from overpaint.settings import Settings
 from overpaint.store import Store, write_atomically
 from overpaint.summary import CalibrationReceipt
 from overpaint.tasks.calibrate import score_conditions_shard, thumbnail_shard
-from overpaint.weights import DIGEST, read_card, weights_path
 
 
 @flow(name="overpaint-calibrate")
@@ -25,8 +25,8 @@ def calibrate(paths: Sequence[Path | str], settings: Settings) -> CalibrationRec
     store = Store.of(settings)
 
     # Weights score the photos that they were trained on too low, which would let more false alarms through.
-    seen = set(read_card(weights_path(settings)).photos if settings.detector in ("auto", "trace") else [])
-    photos = {sha256: photo for sha256, photo in by_content(files).items() if sha256[:DIGEST] not in seen}
+    seen = tuple(getattr(find_detector(settings.detector), "trained_on", lambda _: ())(settings))
+    photos = {sha256: photo for sha256, photo in by_content(files).items() if not sha256.startswith(seen)}
     shelf = store.shelf("thumbnails", scoring.VERSION)
     thumbnails = ensure(thumbnail_shard, shelf, ".grey", photos, settings, "Finding copies")
     distinct = [file.stem for file in originals({file: photos[key].path for key, file in thumbnails.items()})]

@@ -8,7 +8,7 @@ from prefect import flow
 from overpaint.bench.metrics import FEWEST_FOR_THRESHOLD
 from overpaint.dataset.records import read_kept
 from overpaint.errors import SetupError
-from overpaint.flows import bench, dataset, locate
+from overpaint.flows import bench, dataset, locate, publish
 from overpaint.flows.label import label
 from overpaint.settings import Settings
 
@@ -17,10 +17,10 @@ from overpaint.settings import Settings
 def chain(images: Path, annotations: Path | None = None, settings: Settings = Settings()) -> None:  # noqa: B008
     """Builds and labels a dataset in `settings.out`, makes ReGap's edits of it, scores them, and scores the maps."""
     locate.checked(settings)
-    dataset.require_own_folder(settings.out)
+    publish.require_own_folder(settings.out)
     dataset.build(images, annotations, settings)
     label(settings)
-    dataset.publish(settings.out)
+    publish.publish(settings.out)
     held_out = Counter(attempt.split for attempt in read_kept(settings.out))
     if 0 < held_out["val"] < FEWEST_FOR_THRESHOLD:
         raise SetupError(

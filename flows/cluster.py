@@ -1,7 +1,6 @@
 """A Ray cluster as the place where tasks run."""
 
 import logging
-import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 import ray
 from prefect import Task
 from prefect.futures import PrefectFuture
+from prefect.settings import get_current_settings
 from prefect_ray import RayTaskRunner
 from prefect_ray.context import remote_options
 from ray.exceptions import RayError
@@ -47,8 +47,8 @@ def connected(settings: Settings, needed: list[Path]) -> Iterator[Cluster]:
     """The workers, and the models that they hold, last as long as the block. Each must see the `needed` files."""
     address = settings.ray.address or ""
     environment = {
-        "env_vars": {node.FOLDER_VARIABLE: str(Path.cwd())},
-        "worker_process_setup_hook": f"{node.__name__}.{node.enter_folder.__name__}",
+        "env_vars": node.environment(),
+        "worker_process_setup_hook": f"{node.__name__}.{node.prepare.__name__}",
     }
     try:
         if (head := urlsplit(f"//{address}")).port:  # Ray itself would keep trying for minutes
@@ -99,7 +99,8 @@ def _check(nodes: list[dict[str, Any]], needs: Resources, needed: list[Path]) ->
             f"no Ray node has {needs['CPU']:g} CPUs and {needs['GPU']:g} GPUs. Add one, or lower ray.cpus or ray.gpus."
         )
     here = ray.util.get_node_ip_address()
-    if not os.environ.get("PREFECT_API_URL") and any(one["NodeManagerAddress"] != here for one in nodes):
+    is_private = urlsplit(get_current_settings().api.url or "").hostname in ("127.0.0.1", "localhost")
+    if is_private and any(one["NodeManagerAddress"] != here for one in nodes):
         raise SetupError("workers on other machines need a Prefect server that they can reach. Set PREFECT_API_URL.")
     probe = ray.remote(num_cpus=0)(node.complaint)
     answers = [

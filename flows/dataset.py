@@ -1,4 +1,4 @@
-"""Photos in, a dataset of verified inpainted objects out; and such datasets to and from other formats."""
+"""Photos in, a dataset of verified inpainted objects out."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -9,22 +9,21 @@ from prefect import flow
 
 from overpaint import scoring
 from overpaint.copies import originals
-from overpaint.dataset import exchange, files, inpainting, planning
+from overpaint.dataset import files, inpainting, planning
 from overpaint.dataset.annotations import Instance, Scene, read_annotations
 from overpaint.dataset.photos import find_photos, match
 from overpaint.dataset.planning import Job, Photo
 from overpaint.dataset.receipts import describe_plan
-from overpaint.dataset.records import Answer, Attempt, Judgement, consensus, read_attempts, read_kept
-from overpaint.db.connection import open_database
-from overpaint.db.datasets import record_dataset
+from overpaint.dataset.records import Attempt, Judgement
 from overpaint.editors import require_drawing
 from overpaint.errors import BadImage, SetupError
 from overpaint.finders import SURE
 from overpaint.flows.objects import find_objects
+from overpaint.flows.publish import save
 from overpaint.flows.shards import fill
 from overpaint.inputs import Source, identify_all, path_text
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint, require_empty
+from overpaint.store import Store, fingerprint
 from overpaint.tasks.dataset import inpaint_shard, write_shard
 
 Plan = tuple[dict[str, Job], list[Attempt], Path | None]
@@ -37,7 +36,8 @@ def build(images: Path, annotations: Path | None, settings: Settings) -> Path | 
     require_drawing(settings.dataset.editor)
     shelf = Store.under(settings.out).shelf("attempts", [scoring.VERSION, inpainting.describe(settings)])
     jobs, attempts, manifest = _plan(images, annotations, settings)
-    problems = fill(inpaint_shard, shelf, jobs, shelf.holds(".json"), settings, "Inpainting")
+    photos = [job.photo.source for job in jobs.values()]
+    problems = fill(inpaint_shard, shelf, jobs, shelf.holds(".json"), settings, "Inpainting", sources=photos)
     unwritten = {}
     for key, job in jobs.items():
         if key in problems:
@@ -50,10 +50,16 @@ def build(images: Path, annotations: Path | None, settings: Settings) -> Path | 
 
     by_id = {attempt.id: attempt for attempt in attempts}
     failed = fill(
-        write_shard, shelf, unwritten, lambda key: files.is_written(by_id[key], settings.out), settings, "Saving"
+        write_shard,
+        shelf,
+        unwritten,
+        lambda key: files.is_written(by_id[key], settings.out),
+        settings,
+        "Saving",
+        sources=photos,
     )
     by_id.update((key, _skipped(unwritten[key][1], problem.reason)) for key, problem in failed.items())
-    _save(list(by_id.values()), Judgement.read(settings.out), settings.out)
+    save(list(by_id.values()), Judgement.read(settings.out), settings.out)
     return manifest
 
 
@@ -135,55 +141,3 @@ def _placed(attempt: Attempt, job: Job) -> Attempt:
         return attempt
     attempt.others = inpainting.bystanders(job, attempt.box)
     return files.with_paths(attempt)
-
-
-def _save(attempts: Sequence[Attempt], judgements: Sequence[Judgement], folder: Path) -> None:
-    """Images of an earlier build go, or they would leak into other splits. Their patches stay in the store."""
-    kept = [attempt for attempt in attempts if attempt.status == "kept"]
-    ids = {attempt.id for attempt in kept}
-    for old in (old for old in Attempt.read(folder) if old.patch_path and old.image_path and old.id not in ids):
-        for column in files.FOLDERS:
-            (folder / getattr(files.with_paths(old), column)).unlink(missing_ok=True)
-    Attempt.write(folder, attempts)
-    if judgements:
-        Judgement.write(folder, (judgement for judgement in judgements if judgement.id in ids))
-    files.write_manifest(kept, folder)
-    for name in files.FOLDERS.values():
-        (folder / name).mkdir(exist_ok=True)
-
-
-def publish(folder: Path) -> None:
-    """Brings the card, the contact sheet and the database in line with the dataset's records."""
-    attempts, judgements = read_attempts(folder), Judgement.read(folder)
-    files.write_overview(attempts, judgements, folder, folder)
-    with open_database(folder) as db:
-        record_dataset(db, attempts, judgements, Answer.read(folder))
-
-
-def record(folder: Path, out: Path) -> None:
-    with open_database(out) as db:
-        record_dataset(db, read_attempts(folder), Judgement.read(folder), Answer.read(folder))
-
-
-def require_own_folder(folder: Path) -> None:
-    """A dataset writes README.md and manifest.csv, which must never replace someone's own."""
-    if not (folder / Attempt.FILE).exists():
-        for name in (name for name in ("README.md", "manifest.csv", "contact-sheet.png") if (folder / name).exists()):
-            raise SetupError(f"{folder / name} is not a dataset's, and would be overwritten. Choose another --out.")
-
-
-def export(folder: Path, format: str, target: Path) -> int:
-    if format not in exchange.FORMATS:
-        raise SetupError(f"there is no format {format!r}; choose one of {', '.join(exchange.FORMATS)}")
-    require_empty(target)
-    kept, judgements = read_kept(folder), Judgement.read(folder)
-    exchange.FORMATS[format](kept, consensus(judgements), folder, target)
-    files.write_overview(read_attempts(folder), judgements, folder, target)
-    return len(kept)
-
-
-def import_release(release: Path, folder: Path) -> list[Attempt]:
-    require_empty(folder)
-    attempts, judgements = exchange.read_release(release)
-    _save(attempts, judgements, folder)
-    return attempts

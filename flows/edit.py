@@ -30,13 +30,13 @@ def edit(
 ) -> EditReceipt:
     if export:
         require_empty(export)
-    regap = settings.changed({"detector": "regap"})
+    regap, store = settings.changed({"detector": "regap"}), Store.of(settings)
     described = scoring.configuration(regap)
     made = make_edits(identify_all(discover(paths).sources), condition, regap)
     with open_database(settings.out) as db, writing(db):
         key = scans.add_configuration(db, described)
         found = {source.sha256: done for source, done in made if source.sha256 and not isinstance(done, BadImage)}
-        scans.add_edits(db, key, condition, found)
+        scans.add_edits(db, key, condition, found, store)
     if export:
         _export(made, export, condition, regap)
     return EditReceipt([(source.path, done) for source, done in made], export)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from prefect import flow
 
+from overpaint import urls
 from overpaint.bench.metrics import Group, estimate
 from overpaint.dataset import review
 from overpaint.dataset.cases import RESCALED, SWAPPED, UNTOUCHED
@@ -17,7 +18,7 @@ from overpaint.flows.shards import ensure, lacking, make
 from overpaint.judges import QUESTIONS, Rating, find_judge
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint, write_atomically
-from overpaint.tasks.dataset import judge_shard, verify_shard
+from overpaint.tasks.label import judge_shard, verify_shard
 from overpaint.tasks.shard import Problems
 
 TEACHER = "teacher.txt"
@@ -59,6 +60,8 @@ def trial(limit: int | None, settings: Settings) -> list[Trial]:
 
 def judged(name: str, attempts: Sequence[Attempt], version: str, settings: Settings) -> list[Judgement]:
     shelf = Store.under(settings.out).shelf("ratings", [find_judge(name).describe(name, settings), version])
+    if urls.is_url(name):  # the server does the work, and its key stays on this machine
+        settings = settings.changed({"ray.address": None})
     shown = {"id", "image_path", "replacement", "box", "others"}
     by_key = {fingerprint(attempt.model_dump(include=shown)): attempt for attempt in attempts}
     problems: Problems = {}

@@ -1,6 +1,6 @@
 """Edited images and their masks in, the pixel metrics of our maps and of other tools' out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from prefect import flow
 from overpaint.context.objects import rate_objects
 from overpaint.db.connection import open_database
 from overpaint.db.localizations import record_localization
-from overpaint.detectors import MAPPING
+from overpaint.detectors import find_detector
 from overpaint.errors import BadImage, SetupError
 from overpaint.flows.objects import Found, find_objects
 from overpaint.flows.outcomes import Outcomes, find_outcomes
@@ -20,6 +20,7 @@ from overpaint.locating.maps import find_map, read_map
 from overpaint.locating.metrics import Map, pixel_metrics
 from overpaint.locating.results import Figures
 from overpaint.locating.subjects import Subject, read_subjects
+from overpaint.masks import Mask
 from overpaint.progress import progress_bar
 from overpaint.records import outcome_shelf
 from overpaint.scoring import configuration
@@ -62,7 +63,8 @@ def checked(settings: Settings) -> Settings:
     """Refuses what would fail later. A detector that gives no map is replaced by `trace`, under that name."""
     for maps in (maps for maps in settings.evaluation.maps if not maps.is_dir()):
         raise SetupError(f"there is no folder of maps at {maps}")
-    return settings if settings.detector in MAPPING else settings.changed({"detector": "trace"})
+    gives_map = getattr(find_detector(settings.detector), "GIVES_MAP", False)
+    return settings if gives_map else settings.changed({"detector": "trace"})
 
 
 def record(dataset: Path, settings: Settings) -> None:
@@ -100,8 +102,9 @@ def _measure(
         except BadImage as problem:
             yield rows[method].model_copy(update={"problem": problem.reason})
             continue
+        unboosted = _figures(plain, truth, subject)
         for setting, gamma, values in enhancing.enhanced(plain, regions, settings.evaluation.gammas):
-            measured = pixel_metrics(values, truth) if subject.mask else {"marked": float((values > 0.5).mean())}
+            measured = unboosted if values is plain else _figures(values, truth, subject)
             yield rows[method].model_copy(update={"setting": setting, "gamma": gamma, **measured})
     if pictures is not None:
         pictures["image"] = picture
@@ -110,6 +113,10 @@ def _measure(
         )
         for picture in pictures.values():
             picture.thumbnail((figures.EXAMPLE_SIDE,) * 2)
+
+
+def _figures(values: Map, truth: Mask, subject: Subject) -> Mapping[str, float | None]:
+    return pixel_metrics(values, truth) if subject.mask else {"marked": float((values > 0.5).mean())}
 
 
 def _own_map(outcomes: Outcomes, source: Source, size: tuple[int, int]) -> Map:

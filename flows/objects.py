@@ -12,7 +12,7 @@ from overpaint.flows.shards import settle
 from overpaint.inputs import Source
 from overpaint.settings import Settings
 from overpaint.store import Store
-from overpaint.tasks.dataset import find_shard
+from overpaint.tasks.objects import find_shard
 
 
 class Found(NamedTuple):

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
-from overpaint import urls
 from overpaint.db.connection import CHUNK
 from overpaint.errors import BadImage
 from overpaint.flows.shards import make
@@ -14,6 +12,7 @@ from overpaint.records import load_outcome
 from overpaint.scoring import Outcome
 from overpaint.settings import Settings
 from overpaint.store import Shelf
+from overpaint.streams import batched, each
 from overpaint.tasks.score import score_shard
 
 Outcomes = Mapping[str, tuple[Outcome | BadImage, Mapping[str, Path]]]
@@ -26,10 +25,10 @@ def find_outcomes(contents: Mapping[str, Source], shelf: Shelf, settings: Settin
     """A part at a time, with the number that had to be scored: first the stored ones, then each shard."""
     load = partial(load_outcome, shelf)
     missing: dict[str, Source] = {}
-    stream = zip(contents, urls.each(load, contents, shelf.store.is_remote), strict=True)
-    while part := dict(islice(stream, CHUNK)):
+    stream = zip(contents, each(load, contents, shelf.store.is_remote), strict=True)
+    for part in map(dict, batched(stream, CHUNK)):
         missing.update((key, contents[key]) for key, stored in part.items() if not stored)
         yield {key: stored for key, stored in part.items() if stored}, 0
     for keys, problems in make(score_shard, shelf, missing, lambda key: bool(load(key)), settings, "Scoring"):
-        made = zip(keys, urls.each(load, keys, shelf.store.is_remote), strict=True)
+        made = zip(keys, each(load, keys, shelf.store.is_remote), strict=True)
         yield {key: stored or (problems.get(key, _DELETED), {}) for key, stored in made}, len(keys) - len(problems)

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from overpaint import previews, report, urls
+from overpaint import previews, report
 from overpaint.calibration import Calibration
 from overpaint.db import scans
-from overpaint.flows.shards import ensure
+from overpaint.flows.shards import fill
 from overpaint.inputs import Source, path_text
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint, write_atomically
+from overpaint.store import Store, write_atomically
+from overpaint.streams import each
+from overpaint.summary import Batch
 from overpaint.tasks.preview import preview_shard
 
 
@@ -24,19 +26,20 @@ def write_report(
     calibration: Calibration | None,
     store: Store,
     settings: Settings,
-) -> report.Batch:
+) -> Batch:
     by_path = {path_text(source.path): source for source in sources}
-    batch = report.Batch.of(scans.results(db, by_path, scan_id))
+    batch = Batch(scans.results(db, by_path, scan_id))
     objects = scans.marked_objects(db, scan_id)
     odd_first = sorted(batch.rows, key=lambda row: not (row["flagged"] or row["sha256"] in objects))
-    shown = {fingerprint([row["sha256"], row["map_path"]]): row for row in odd_first[: report.MOST_PICTURES]}
-    shelf = store.shelf("previews", previews.VERSION)
+    shown = {previews.key(row["sha256"], row["map_path"]): row for row in odd_first[: report.MOST_PICTURES]}
     wanted = {
         key: (by_path[row["path"]], row["map_path"] and store.find(row["map_path"])) for key, row in shown.items()
     }
-    drawn = ensure(preview_shard, shelf, ".json", wanted, settings.changed({"shard_size": 256}), "Drawing the report")
-    contents = (shown[key]["sha256"] for key in drawn)
-    pictures = dict(zip(contents, urls.each(shelf.load, drawn, store.is_remote), strict=True))
+    shelf, in_bulk = previews.shelf(store), settings.changed({"shard_size": 256})
+    files = (source for source, _ in wanted.values())
+    failed = fill(preview_shard, shelf, wanted, shelf.holds(".json"), in_bulk, "Drawing the report", sources=files)
+    drawn = {row["sha256"]: key for key, row in shown.items() if key not in failed}
+    pictures = dict(zip(drawn, each(shelf.load, drawn.values(), store.is_remote), strict=True))
     page = report.page(batch, named, pictures, objects, configuration, calibration, settings)
     write_atomically(settings.out / report.FILENAME, page.encode())
     return batch

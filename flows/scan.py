@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 
 from prefect import flow
@@ -24,6 +23,7 @@ from overpaint.report import require_ours
 from overpaint.scoring import Outcome, configuration
 from overpaint.settings import Settings
 from overpaint.store import Store, fingerprint
+from overpaint.streams import batched
 from overpaint.summary import ScanReceipt
 from overpaint.verdicts import judge
 
@@ -38,10 +38,10 @@ def scan(paths: Sequence[Path | str], settings: Settings, settled_only: bool = F
     if settings.context:  # a wrong name should stop the scan now, not after it
         statistical.load(settings.context_model)
         find_finder(settings.dataset.finder).describe(settings.dataset.finder)
-    shelf = outcome_shelf(Store.of(settings), described)
+    shelf = outcome_shelf(store := Store.of(settings), described)
 
     def columns(outcome: Outcome | BadImage, maps: Mapping[str, Path]) -> dict[str, object]:
-        paths = {f"{name}_path": shelf.store.address(maps[name]) if name in maps else None for name in MAPS}
+        paths = {f"{name}_path": store.address(store.name(maps[name])) if name in maps else None for name in MAPS}
         return vars(judge(outcome, calibration, settings.fpr)) | paths
 
     with open_database(settings.out) as db:
@@ -61,24 +61,22 @@ def scan(paths: Sequence[Path | str], settings: Settings, settled_only: bool = F
                 key: one.edits for key, (one, _) in outcomes.items() if isinstance(one, Outcome) and one.edits
             }:
                 with writing(db):
-                    scans.add_edits(db, fingerprint(described), "original", edits)
+                    scans.add_edits(db, fingerprint(described), "original", edits, store)
             findings = {key: columns(*stored) for key, stored in outcomes.items()}
             scans.record(db, scan_id, [(source, findings[key]) for key in findings for source in copies[key]])
             scored += anew
         odd = _rate_context(db, scan_id, list(contents.values()), settings) if settings.context else None
         scans.finish_scan(db, scan_id)
-        batch = write_report(db, scan_id, paths, sources, described, calibration, shelf.store, settings)
+        batch = write_report(db, scan_id, paths, sources, described, calibration, store, settings)
     scanned = {path_text(source.path) for source in sources}
     photos = calibration.photos if calibration else 0
-    return ScanReceipt(
-        scan_id, scanned, scored, inputs.skipped, calibration_file, photos, batch.counts, batch.judged, odd
-    )
+    return ScanReceipt(scan_id, scanned, scored, inputs.skipped, calibration_file, photos, batch, odd)
 
 
 def _rate_context(db: Connection, scan_id: int, sources: list[Source], settings: Settings) -> list[tuple[Path, str]]:
     """After every verdict is recorded, so that context cannot enter one. Returns the marked objects."""
-    stream, odd = find_objects(sources, settings), []
-    while chunk := list(islice(stream, CHUNK)):
+    odd = []
+    for chunk in batched(find_objects(sources, settings), CHUNK):
         rated = {
             source: rate_objects(found.things, found.size, settings)
             for source, found in chunk

@@ -43,9 +43,9 @@ def scheduled_scan(folder: Path | str, settings: Settings = Settings()) -> None:
         # A lock that the system frees, where Prefect's concurrency slot would stay taken after a power cut.
         with FileLock(Store.under(settings.out).root / ".scheduled-scan", blocking=False):
             receipt = scan([folder], settings, settled_only=True)
-        lines = [f"- {count} {name}" for name, count in receipt.counts.most_common()]
+        lines = [f"- {count} {name}" for name, count in receipt.batch.counts.most_common()]
         lines.append(f"\n{receipt.scored} scored anew. The report is in {markdown_text(str(settings.out))}.")
-        lines += [describe_rate(receipt.judged, settings.fpr)] if receipt.calibration else []
+        lines += [describe_rate(receipt.batch.judged, settings.fpr)] if receipt.calibration else []
     except Timeout:
         return  # another run is at work, and the next one will see the same files
     except NoImages:

@@ -1,21 +1,21 @@
 """Runs a task over whatever the store lacks."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from prefect import Task
 from prefect.futures import PrefectFuture
 
-from overpaint import urls
 from overpaint.errors import BadImage
 from overpaint.flows.workers import workers
 from overpaint.inputs import Source
 from overpaint.progress import progress_bar
 from overpaint.settings import Settings
 from overpaint.store import Shelf
+from overpaint.streams import batched, each
 from overpaint.tasks.shard import Item, Problems, Shard
 
 ShardTask = Task[[Shard[Item]], Problems]
@@ -25,7 +25,7 @@ _POLL_S = 1
 
 
 def lacking(shelf: Shelf, items: Mapping[str, Item], is_stored: Stored) -> dict[str, Item]:
-    stored = urls.each(is_stored, items, shelf.store.is_remote)
+    stored = each(is_stored, items, shelf.store.is_remote)
     return {key: item for (key, item), found in zip(items.items(), stored, strict=True) if not found}
 
 
@@ -37,22 +37,23 @@ def make(
     settings: Settings,
     activity: str,
     details: object = None,
+    sources: Iterable[Source] = (),
 ) -> Iterator[tuple[list[str], Problems]]:
-    """Yields the keys of each shard when it is done, in their order, with the problems among them."""
+    """Yields the keys of each shard when it is done, in their order, with the problems among them.
+
+    `sources` are the files that the task reads, if the items are not themselves.
+    """
     if not items:
         return
     if shelf.store.is_remote:  # Prefect's cache needs a folder
         task = task.with_options(persist_result=False)
     else:
         task = task.with_options(result_storage=shelf.store.root / "prefect")
-    stream = iter(items.items())
-    shards = (
-        Shard(shelf, some, settings, details) for some in iter(lambda: dict(islice(stream, settings.shard_size)), {})
-    )
-    readable = (item.path for item in items.values() if isinstance(item, Source) and item.path.exists())
+    shards = (Shard(shelf, dict(some), settings, details) for some in batched(items.items(), settings.shard_size))
+    inputs: Iterable[Source] = chain(sources, (item for item in items.values() if isinstance(item, Source)))
     running: deque[tuple[Shard[Item], PrefectFuture[Any]]] = deque()
     done = 0
-    with workers(settings, shelf, list(islice(readable, 1))) as pool, progress_bar(activity, len(items)) as show:
+    with workers(settings, shelf, inputs) as pool, progress_bar(activity, len(items)) as show:
         while True:
             for shard in islice(shards, max(0, pool.capacity() - len(running))):
                 running.append((shard, pool.submit(task, {"shard": shard})))
@@ -78,8 +79,9 @@ def fill(
     settings: Settings,
     activity: str,
     details: object = None,
+    sources: Iterable[Source] = (),
 ) -> Problems:
-    shards = make(task, shelf, lacking(shelf, items, is_stored), is_stored, settings, activity, details)
+    shards = make(task, shelf, lacking(shelf, items, is_stored), is_stored, settings, activity, details, sources)
     return {key: problem for _, problems in shards for key, problem in problems.items()}
 
 
@@ -112,4 +114,4 @@ def settle(
     def record(source: Source) -> Any | BadImage:
         return source.problem or problems.get(source.sha256 or "") or shelf.load(source.sha256 or "")
 
-    return zip(sources, urls.each(record, sources, shelf.store.is_remote), strict=True)
+    return zip(sources, each(record, sources, shelf.store.is_remote), strict=True)

@@ -10,11 +10,8 @@ from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
 
-from overpaint.bench.evaluation import evaluate
 from overpaint.bench.scores import Scores
 from overpaint.errors import SetupError
-from overpaint.flows import bench, dataset, locate
-from overpaint.flows.ingest import PHOTOS, ingest
 from overpaint.settings import Settings
 from overpaint.store import Store, write_atomically
 
@@ -24,7 +21,27 @@ DATASET = FOLDER / "dataset"
 WEIGHTS, CALIBRATION, SCORES = FOLDER / "trace.safetensors", FOLDER / "calibration.json", FOLDER / "scores.json"
 
 
+def _ingest(settings: Settings) -> None:
+    from overpaint.flows.ingest import ingest
+
+    ingest(MANIFEST, settings)
+
+
+def _score(settings: Settings) -> None:
+    from overpaint.flows.bench import score_dataset
+
+    write_atomically(SCORES, score_dataset(MANIFEST, settings).model_dump_json().encode())
+
+
+def _evaluate(settings: Settings) -> None:
+    from overpaint.flows.bench import report
+
+    report(_scores(), settings)
+
+
 def _edit(settings: Settings) -> None:
+    from overpaint.flows import bench
+
     bench.edit_dataset(MANIFEST, settings)
     (FOLDER / "store" / "edits").mkdir(exist_ok=True)  # DVC wants its output even if nothing needs edits
 
@@ -42,14 +59,18 @@ def _calibrate(settings: Settings) -> None:
 
 
 def _dataset(settings: Settings) -> None:
+    from overpaint.flows import dataset
+    from overpaint.flows.ingest import PHOTOS
+
     dataset.build(MANIFEST.with_name(PHOTOS), settings.pipeline.annotations, _in_dataset(settings))
 
 
 def _label(settings: Settings) -> None:
     from overpaint.flows.label import label
+    from overpaint.flows.publish import publish
 
     label(_in_dataset(settings))
-    dataset.publish(DATASET)
+    publish(DATASET)
 
 
 def _students(settings: Settings) -> None:
@@ -70,17 +91,21 @@ def _in_dataset(settings: Settings) -> Settings:
 
 
 def _database(settings: Settings) -> None:
+    from overpaint.bench.evaluation import evaluate
+    from overpaint.flows import bench, locate, publish
     from overpaint.flows.scan import scan
 
     scan([MANIFEST], settings)
     scores = _scores()
     bench.record(scores, evaluate(scores, settings.bench), settings)
-    dataset.record(DATASET, FOLDER)
+    publish.record(DATASET, FOLDER)
     locate.record(DATASET, settings)
 
 
 def _locate(settings: Settings) -> None:
     """With a store of its own, since that of the scan is the output of another stage."""
+    from overpaint.flows import locate
+
     work = FOLDER / "locating"
     locate.locate(DATASET, settings.changed({"out": work}))
     shutil.copytree(work / locate.REPORT, FOLDER / locate.REPORT, dirs_exist_ok=True)
@@ -91,7 +116,7 @@ def _scores() -> Scores:
 
 
 STAGES: dict[str, Callable[[Settings], object]] = {
-    "ingest": lambda settings: ingest(MANIFEST, settings),
+    "ingest": _ingest,
     "dataset": _dataset,
     "label": _label,
     "students": _students,
@@ -99,10 +124,8 @@ STAGES: dict[str, Callable[[Settings], object]] = {
     "edit": _edit,
     "train": _train,
     "calibrate": _calibrate,
-    "score": lambda settings: write_atomically(
-        SCORES, bench.score_dataset(MANIFEST, settings).model_dump_json().encode()
-    ),
-    "evaluate": lambda settings: bench.report(_scores(), settings),
+    "score": _score,
+    "evaluate": _evaluate,
     "locate": _locate,
     "database": _database,
 }
@@ -111,7 +134,7 @@ STAGES: dict[str, Callable[[Settings], object]] = {
 _METRICS = {
     "students": DATASET / "students.json",
     "predict": DATASET / "predictions.json",
-    "locate": FOLDER / locate.REPORT / "metrics.json",
+    "locate": FOLDER / "locate" / "metrics.json",
 }
 
 

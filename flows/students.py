@@ -72,5 +72,5 @@ def _teach(teacher: str, training: list[Attempt], taught: dict[str, Judgement], 
         lessons = [
             distilling.Lesson(partial(make_case, a, version, settings.out), rating) for a, version, rating in known
         ]
-        run(teach_student, shelf, settings, criterion=criterion, lessons=lessons)
+        run(teach_student, shelf, [students.WEIGHTS], settings, criterion=criterion, lessons=lessons)
         shutil.copytree(shelf.folder, settings.out / FOLDER / name, dirs_exist_ok=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from prefect import flow
+from prefect import Task, flow
 
 from overpaint import hub
 from overpaint.detectors import turn
@@ -44,32 +44,30 @@ def train(paths: Sequence[Path | str], settings: Settings) -> Path:
     features = [fit_structure.VERSION, hub.pin(hub.DINOV2), train.seed]
     measured = []
     for files, count in ((faithful, train.structure_steps), (rough, math.ceil(train.structure_steps / 4))):
-        shelf = store.shelf("features", [features, store.names(files.values())])
-        measured.append(run(steps.measure_structure, shelf, settings, pair_files=list(files.values()), count=count))
-    shelf = store.shelf("structure", [*map(store.names, measured)])
-    parts = {"structure": run(steps.solve_structure, shelf, settings, faithful=measured[0], rough=measured[1])}
+        shelf, names = store.shelf("features", [features, store.names(files.values())]), [*steps.feature_files(count)]
+        measured.append(run(steps.measure_structure, shelf, names, settings, pair_files=[*files.values()], count=count))
+
+    def fit(task: Task[..., None], step: str, origin: object, **parameters: object) -> Path:
+        return run(task, store.shelf(step, origin), [steps.WEIGHTS], settings, **parameters)[0]
+
+    origin: list[object] = [*map(store.names, measured)]
+    structure = fit(steps.solve_structure, "structure", origin, faithful=measured[0], rough=measured[1])
 
     both = [*faithful.values(), *rough.values()]
-    shelf = store.shelf("grain", [fit_grain.VERSION, train.grain_steps, store.names(both)])
-    grain = run(steps.train_grain, shelf, settings, pair_files=both)
-    shelf = store.shelf("seams", [fit_seams.VERSION, train.seam_steps, store.names([grain])])
-    parts["grain"] = run(steps.train_seams, shelf, settings, pair_files=both, grain=grain)
+    grain = fit(steps.train_grain, "grain", [fit_grain.VERSION, train.grain_steps, store.names(both)], pair_files=both)
+    origin = [fit_seams.VERSION, train.seam_steps, store.names([grain])]
+    seams = fit(steps.train_seams, "seams", origin, pair_files=both, grain=grain)
 
     often_rough = [*faithful.values(), *list(rough.values()) * _ROUGH_REPEATS]
-    shelf = store.shelf("region", [fit_region.VERSION, train.region_steps, store.names([parts["structure"], *both])])
-    parts["region"] = run(steps.train_region, shelf, settings, pair_files=often_rough, readouts=parts["structure"])
+    origin = [fit_region.VERSION, train.region_steps, store.names([structure, *both])]
+    region = fit(steps.train_region, "region", origin, pair_files=often_rough, readouts=structure)
 
-    origin = [fit_fusion.VERSION, store.names([*parts.values(), *unseen]), turn.describe(settings)]
-    unseen_photos = [held_out[sha256] for sha256 in sorted(held_out)]
-    weights = run(
-        steps.assemble,
-        store.shelf("trace", origin),
-        settings,
-        parts=parts,
-        pair_files=unseen,
-        photos=unseen_photos,
-        seen=list(photos),
+    parts, tested = (
+        {"structure": structure, "grain": seams, "region": region},
+        [held_out[key] for key in sorted(held_out)],
     )
+    origin = [fit_fusion.VERSION, store.names([*parts.values(), *unseen]), turn.describe(settings)]
+    weights = fit(steps.assemble, "trace", origin, parts=parts, pair_files=unseen, photos=tested, seen=[*photos])
     # Named by its origin, so that training again never replaces weights that scans and calibrations refer to.
     target = settings.out / f"trace-{fingerprint(origin)[:8]}.safetensors"
     write_atomically(target, weights.read_bytes())

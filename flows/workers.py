@@ -1,20 +1,20 @@
 """Where tasks run: on a thread of this process, or on the Ray cluster that `ray.address` names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from prefect import Task
 from prefect.futures import PrefectFuture
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from overpaint.errors import SetupError
+from overpaint.inputs import Source
 from overpaint.settings import Settings
 from overpaint.store import MARKER, Shelf
-
-Value = TypeVar("Value")
 
 
 class Workers(Protocol):
@@ -30,8 +30,8 @@ class _Thread(ThreadPoolTaskRunner[Any]):
 
 
 @contextmanager
-def workers(settings: Settings, shelf: Shelf, inputs: list[Path]) -> Iterator[Workers]:
-    """For one step, which fills this shelf and reads files such as these."""
+def workers(settings: Settings, shelf: Shelf, inputs: Iterable[Source] = ()) -> Iterator[Workers]:
+    """For one step, which fills this shelf and reads these files."""
     if not settings.ray.address:
         with _Thread(max_workers=1) as thread:
             yield thread
@@ -40,11 +40,17 @@ def workers(settings: Settings, shelf: Shelf, inputs: list[Path]) -> Iterator[Wo
         raise SetupError("ray.address needs Ray. In the checkout: pip install '.[ray]'")
     from overpaint.flows.cluster import connected
 
-    with connected(settings, [shelf.store.root / MARKER, *inputs]) as cluster:
+    sample = islice((source.path for source in inputs if not source.problem and source.path.exists()), 1)
+    with connected(settings, [shelf.store.root / MARKER, *sample]) as cluster:
         yield cluster
 
 
-def run(task: Task[..., Value], shelf: Shelf, settings: Settings, **parameters: object) -> Value:
-    """A step that is one task, which takes the shelf and the settings beside these parameters."""
-    with workers(settings, shelf, []) as pool:
-        return pool.submit(task, {**parameters, "shelf": shelf, "settings": settings}).result()
+def run(
+    task: Task[..., None], shelf: Shelf, names: Sequence[str], settings: Settings, **parameters: object
+) -> list[Path]:
+    """For a step that is one task: the files with these names, which it makes on the shelf unless they are there."""
+    files = [shelf.folder / name for name in names]
+    if not all(file.exists() for file in files):
+        with workers(settings, shelf) as pool:
+            pool.submit(task, {**parameters, "shelf": shelf, "settings": settings}).result()
+    return files

@@ -15,7 +15,6 @@ from overpaint.engine.autoencoder import load_autoencoder
 from overpaint.engine.hardware import Hardware, to_tensor
 from overpaint.engine.vlm import load_vlm
 from overpaint.images import open_file
-from overpaint.judges import students
 from overpaint.progress import progress_bar
 from overpaint.settings import Settings
 from overpaint.store import Shelf, write_atomically
@@ -24,10 +23,9 @@ from overpaint.tasks.shard import Shard, item_task
 
 @task
 def teach_student(criterion: str, lessons: Sequence[distilling.Lesson], shelf: Shelf, settings: Settings) -> None:
-    if not (shelf.folder / students.WEIGHTS).exists():
-        vlm = load_vlm(settings.students.model, Hardware.of(settings))
-        with progress_bar(f"Teaching {criterion}", settings.students.steps) as show:
-            distilling.teach(vlm, criterion, lessons, settings.students, shelf.folder, show)
+    vlm = load_vlm(settings.students.model, Hardware.of(settings))
+    with progress_bar(f"Teaching {criterion}", settings.students.steps) as show:
+        distilling.teach(vlm, criterion, lessons, settings.students, shelf.folder, show)
 
 
 @item_task

@@ -1,17 +1,25 @@
 """What runs on a node of a Ray cluster before any task."""
 
+import json
 import os
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-FOLDER_VARIABLE = "OVERPAINT_FOLDER"
+from overpaint import hub
+
+FOLDER, COMMITS = "OVERPAINT_FOLDER", "OVERPAINT_COMMITS"  # variables of the environment
 
 
-def enter_folder() -> None:
-    """The command's own, so that relative paths in the settings mean the same. With URLs a node need not have it."""
-    with suppress(OSError):
-        os.chdir(os.environ[FOLDER_VARIABLE])
+def environment() -> dict[str, str]:
+    return {FOLDER: str(Path.cwd()), COMMITS: json.dumps(hub.RESOLVED)}
+
+
+def prepare() -> None:
+    """Makes models' names and relative paths mean what they mean to the command."""
+    hub.RESOLVED.update(json.loads(os.environ[COMMITS]))
+    with suppress(OSError):  # with URLs, a node need not have that folder
+        os.chdir(os.environ[FOLDER])
 
 
 def complaint(release: str, needed: list[Path]) -> str | None:

@@ -26,6 +26,7 @@ from overpaint.training.pairs import Pair, make_pairs, pack, unpack
 from overpaint.training.roughen import roughen
 from overpaint.weights import CARD_KEY, DIGEST, Card
 
+WEIGHTS = "weights.safetensors"
 _STEPS_A_FILE = 50
 
 
@@ -42,20 +43,20 @@ def pairs_shard(shard: Shard[Source], key: str, source: Source) -> None:
 
 
 @task
-def train_grain(pair_files: Sequence[Path], shelf: Shelf, settings: Settings) -> Path:
-    return _descend("grain", fit_grain.fit_grain, pair_files, settings.train.grain_steps, shelf, settings)
+def train_grain(pair_files: Sequence[Path], shelf: Shelf, settings: Settings) -> None:
+    _descend("grain", fit_grain.fit_grain, pair_files, settings.train.grain_steps, shelf, settings)
 
 
 @task
-def train_seams(pair_files: Sequence[Path], grain: Path, shelf: Shelf, settings: Settings) -> Path:
+def train_seams(pair_files: Sequence[Path], grain: Path, shelf: Shelf, settings: Settings) -> None:
     fit = partial(fit_seams.fit_seams, start=load(grain.read_bytes()))
-    return _descend("seams", fit, pair_files, settings.train.seam_steps, shelf, settings)
+    _descend("seams", fit, pair_files, settings.train.seam_steps, shelf, settings)
 
 
 @task
-def train_region(pair_files: Sequence[Path], readouts: Path, shelf: Shelf, settings: Settings) -> Path:
+def train_region(pair_files: Sequence[Path], readouts: Path, shelf: Shelf, settings: Settings) -> None:
     fit = partial(fit_region.fit_region, start=load(readouts.read_bytes()))
-    return _descend("regions", fit, pair_files, settings.train.region_steps, shelf, settings)
+    _descend("regions", fit, pair_files, settings.train.region_steps, shelf, settings)
 
 
 def _descend(
@@ -65,42 +66,34 @@ def _descend(
     steps: int,
     shelf: Shelf,
     settings: Settings,
-) -> Path:
-    target, checkpoint = shelf.folder / "weights.safetensors", shelf.folder / "weights.checkpoint"
-    if not target.exists():
-        with progress_bar(f"Training on {name}", steps) as show:
-            hardware, seed = Hardware.of(settings), settings.train.seed
-            weights = fit(
-                _load(pair_files), steps=steps, seed=seed, hardware=hardware, checkpoint=checkpoint, show=show
-            )
-        write_atomically(target, save(weights))
-        checkpoint.unlink(missing_ok=True)
-    return target
+) -> None:
+    checkpoint, hardware, seed = shelf.folder / "weights.checkpoint", Hardware.of(settings), settings.train.seed
+    with progress_bar(f"Training on {name}", steps) as show:
+        weights = fit(_load(pair_files), steps=steps, seed=seed, hardware=hardware, checkpoint=checkpoint, show=show)
+    write_atomically(shelf.folder / WEIGHTS, save(weights))
+    checkpoint.unlink(missing_ok=True)
+
+
+def feature_files(count: int) -> dict[str, range]:
+    """By name, each with its steps."""
+    parts = (range(count)[start:][:_STEPS_A_FILE] for start in range(0, count, _STEPS_A_FILE))
+    return {f"{part.start}-{part.stop}.safetensors": part for part in parts}
 
 
 @task
-def measure_structure(pair_files: Sequence[Path], count: int, shelf: Shelf, settings: Settings) -> list[Path]:
-    steps = range(count)
-    parts = [steps[start : start + _STEPS_A_FILE] for start in steps[::_STEPS_A_FILE]]
-    files = [shelf.folder / f"{part.start}-{part.stop}.safetensors" for part in parts]
-    if all(file.exists() for file in files):
-        return files
+def measure_structure(pair_files: Sequence[Path], count: int, shelf: Shelf, settings: Settings) -> None:
     pairs = _load(pair_files)
     with progress_bar("Measuring structure", count) as show:
-        for file, part in zip(files, parts, strict=True):
-            if not file.exists():
+        for name, part in feature_files(count).items():
+            if not (file := shelf.folder / name).exists():
                 rows = fit_structure.measure(pairs, part, settings.train.seed, Hardware.of(settings))
                 write_atomically(file, save(rows))
             show(part.stop)
-    return files
 
 
 @task
-def solve_structure(faithful: Sequence[Path], rough: Sequence[Path], shelf: Shelf, settings: Settings) -> Path:
-    target = shelf.folder / "weights.safetensors"
-    if not target.exists():
-        write_atomically(target, save(fit_structure.solve(faithful, rough)))
-    return target
+def solve_structure(faithful: Sequence[Path], rough: Sequence[Path], shelf: Shelf, settings: Settings) -> None:
+    write_atomically(shelf.folder / WEIGHTS, save(fit_structure.solve(faithful, rough)))
 
 
 @task
@@ -111,23 +104,16 @@ def assemble(
     seen: Sequence[str],
     shelf: Shelf,
     settings: Settings,
-) -> Path:
+) -> None:
     """Joins the parts in one file, with the fusion that the held-out pairs and photos give."""
-    target = shelf.folder / "weights.safetensors"
-    if not target.exists():
-        weights = {
-            f"{part}.{key}": value for part, path in parts.items() for key, value in load(path.read_bytes()).items()
-        }
-        pictures = (decoded[0] for decoded in map(decode, photos) if not isinstance(decoded, BadImage))
-        tracer = Tracer(weights, Hardware.of(settings))
-        fusion = fit_fusion(
-            tracer, _load(pair_files), pictures, lambda p: turn.detect([p], settings)[0].score, settings.train.seed
-        )
-        card = Card(
-            fusion=fusion, recipe=settings.train.model_dump(), photos=sorted(sha256[:DIGEST] for sha256 in seen)
-        )
-        write_atomically(target, save(weights, {CARD_KEY: card.model_dump_json()}))
-    return target
+    weights = {f"{part}.{key}": value for part, path in parts.items() for key, value in load(path.read_bytes()).items()}
+    pictures = (decoded[0] for decoded in map(decode, photos) if not isinstance(decoded, BadImage))
+    tracer = Tracer(weights, Hardware.of(settings))
+    fusion = fit_fusion(
+        tracer, _load(pair_files), pictures, lambda p: turn.detect([p], settings)[0].score, settings.train.seed
+    )
+    card = Card(fusion=fusion, recipe=settings.train.model_dump(), photos=sorted(sha256[:DIGEST] for sha256 in seen))
+    write_atomically(shelf.folder / WEIGHTS, save(weights, {CARD_KEY: card.model_dump_json()}))
 
 
 def _load(pair_files: Sequence[Path]) -> list[Pair]:

@@ -77,6 +77,16 @@ def quick(tiny_autoencoder, tmp_path):
     )
 
 
+@pytest.fixture
+def brief(quick, tiny_autoencoder):
+    recipe = {
+        "autoencoders": tiny_autoencoder,
+        "rounds": 1,
+        **{f"{part}_steps": 2 for part in ("grain", "structure", "seam", "region")},
+    }
+    return Settings(**quick.model_dump() | {"train": recipe})
+
+
 @pytest.fixture(scope="session")
 def prefect_server():
     from overpaint.flows.server import orchestrator

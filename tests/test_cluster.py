@@ -6,11 +6,14 @@ import threading
 import time
 import uuid
 from contextlib import suppress
+from importlib.metadata import version
 
 import psutil
 import pytest
 import s3fs
 from moto.server import ThreadedMotoServer
+from PIL import Image
+from prefect.task_runners import ThreadPoolTaskRunner
 from ray.cluster_utils import Cluster
 
 import overpaint
@@ -21,7 +24,10 @@ from overpaint.flows.dataset import build
 from overpaint.flows.edit import edit
 from overpaint.flows.label import label
 from overpaint.flows.scan import scan
+from overpaint.flows.train import train
 from overpaint.settings import Settings
+from overpaint.tasks import node
+from overpaint.weights import read_card
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 
@@ -51,9 +57,9 @@ def bucket(s3):
 def cluster(s3):
     """After `s3`, so that the nodes have its credentials. Each claims a GPU, which Ray only counts."""
     nodes = Cluster()
-    node = {"num_cpus": 1, "num_gpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
-    nodes.add_node(**node, include_dashboard=False)
-    nodes.add_node(**node)
+    each = {"num_cpus": 1, "num_gpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
+    nodes.add_node(**each, include_dashboard=False)
+    nodes.add_node(**each)
     yield nodes
     nodes.shutdown()
 
@@ -97,26 +103,56 @@ def test_two_nodes_give_the_rows_of_a_local_run_though_a_worker_is_killed(cluste
     assert query(tmp_path / "ray", FINDINGS) == query(quick.out, FINDINGS)
 
 
-def test_workers_need_only_the_bucket(cluster, s3, bucket, quick, make_photos, query, tmp_path):
+@pytest.fixture
+def on_ray(cluster, monkeypatch):
+    """Settings for the cluster. From then on, a task that runs in this process fails."""
+
+    def move(settings):
+        monkeypatch.setattr(ThreadPoolTaskRunner, "submit", None)
+        return settings.changed({"ray.address": cluster.address})
+
+    return move
+
+
+def test_inputs_store_and_workers_can_all_be_remote(on_ray, s3, bucket, quick, make_photos, query, tmp_path):
     make_photos(tmp_path / "in", 6)
     s3.put(str(tmp_path / "in"), f"{bucket}/in", recursive=True)
     quick = quick.changed({"precision": "float32"})
     scan([tmp_path / "in"], quick)
-    remote = quick.changed({"out": tmp_path / "ray", "store": f"{bucket}/store", "ray.address": cluster.address})
+    remote = on_ray(quick.changed({"out": tmp_path / "ray", "store": f"{bucket}/store"}))
     scan([f"{bucket}/in"], remote)
     assert query(remote.out, FINDINGS) == query(quick.out, FINDINGS)
     assert not list(remote.out.glob("store/*/*"))
 
 
-def test_a_dataset_is_labelled_alike_on_the_cluster(cluster, built, coco, quick):
+def test_a_dataset_is_labelled_alike_on_the_cluster(on_ray, built, coco, quick):
     label(quick)
     local = (built / "judgements.jsonl").read_bytes()
     for file in [*built.glob("store/ratings/**/*.json"), *built.glob("masks/*")]:
         file.unlink()
-    build(coco / "images", coco / "instances.json", on_ray := quick.changed({"ray.address": cluster.address}))
-    label(on_ray)
+    build(coco / "images", coco / "instances.json", on_ray(quick))
+    label(on_ray(quick))
     assert (built / "judgements.jsonl").read_bytes() == local
     assert len(list(built.glob("masks/*"))) == len(list(built.glob("images/*"))) > 0
+
+
+def test_training_keeps_its_steps_in_a_bucket_and_resumes_on_the_cluster(
+    on_ray, s3, bucket, brief, make_photos, tmp_path
+):
+    for path in make_photos(tmp_path / "in", 14):
+        Image.open(path).resize((200, 200)).save(path)
+    settings = brief.changed({"store": f"{bucket}/store"})
+    weights = train([tmp_path / "in"], settings)
+    weights.unlink()
+    s3.rm(f"{bucket}/store/trace", recursive=True)
+    assert train([tmp_path / "in"], on_ray(settings)) == weights
+    assert len(read_card(weights).photos) == 14
+
+
+def test_a_node_says_why_it_would_give_other_results(tmp_path):
+    assert node.complaint(release := version("overpaint"), [tmp_path]) is None
+    assert "Install 0.0.1" in node.complaint("0.0.1", [tmp_path])
+    assert f"cannot see {tmp_path / 'in'}" in node.complaint(release, [tmp_path, tmp_path / "in"])
 
 
 def test_a_cluster_that_cannot_do_the_work_is_refused_at_once(cluster, quick, make_photos, tmp_path):
@@ -158,7 +194,7 @@ def test_a_bucket_is_scanned_as_a_folder_is(s3, bucket, quick, make_photos, quer
 
     # The maps that are now in the bucket are no inputs, and another database finds all of it done.
     again = scan([bucket], settings.changed({"out": tmp_path / "other"}))
-    assert (again.scored, again.counts.total()) == (0, 5)
+    assert (again.scored, again.batch.counts.total()) == (0, 5)
     s3.pipe_file(f"{bucket}/a.png", spare.read_bytes())
     assert scan([bucket], settings).scored == 1
 
@@ -166,8 +202,8 @@ def test_a_bucket_is_scanned_as_a_folder_is(s3, bucket, quick, make_photos, quer
 def test_manifests_and_other_flows_take_urls(s3, bucket, quick, make_photos, query, tmp_path):
     for photo in make_photos(tmp_path, 5):
         s3.put_file(photo, f"{bucket}/in/{photo.name}")
-    s3.pipe_file(f"{bucket}/list.csv", f"path,label\nin/photo00.png,real\n{bucket}/gone.png,real\n".encode())
-    found = overpaint.scan(f"{bucket}/list.csv", **quick.model_dump())
+    s3.pipe_file(f"{bucket}/lists/a.csv", f"path,label\n../in/photo00.png,real\n{bucket}/gone.png,real\n".encode())
+    found = overpaint.scan(f"{bucket}/lists/a.csv", **quick.model_dump())
     assert [(result.status, result.label) for result in found] == [("ok", "real"), ("unreadable", "real")]
 
     settings = quick.changed({"store": f"{bucket}/store", "fpr": 0.2, "edits.kinds": "fix"})
@@ -183,10 +219,21 @@ def test_a_bad_url_stops_at_once(s3, bucket, quick, make_photos, tmp_path):
     for paths, store, message in [
         ([f"{bucket}/nothing"], None, "does not exist"),
         (["s4://bucket"], None, "cannot reach s4://bucket"),
-        (["s3://key:secret@bucket"], None, "no password"),
+        (["s3://key:sec/ret@bucket"], None, "no password"),
+        (["https://token@127.0.0.1/a.jpg"], None, "no password"),
         (photos, f"{bucket}/mine", "not Overpaint's"),
         (photos, "s3://no-such-bucket/store", "cannot reach s3://no-such-bucket"),
         (photos, "memory://store", "atomically"),
     ]:
         with pytest.raises(SetupError, match=message):
             scan(paths, quick.changed({"store": store}))
+
+
+def test_a_store_that_was_moved_to_a_bucket_keeps_its_edits(s3, bucket, quick, make_photos, query, tmp_path):
+    photos, quick = make_photos(tmp_path, 1), quick.changed({"edits.kinds": "fix"})
+    edit(photos, quick)
+    (local,) = query(quick.out, "SELECT path FROM edits")
+    s3.put(str(quick.out / "store"), f"{bucket}/store", recursive=True)
+    edit(photos, quick.changed({"out": tmp_path / "other", "store": f"{bucket}/store"}), tmp_path / "export")
+    assert query(tmp_path / "other", "SELECT path FROM edits") == [{"path": f"{bucket}/{local['path']}"}]
+    assert (tmp_path / "export/fix/photo00.png").read_bytes() == (quick.out / local["path"]).read_bytes()

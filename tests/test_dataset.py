@@ -28,8 +28,9 @@ from overpaint.dataset.cutouts import instance_mask
 from overpaint.dataset.photos import match
 from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, consensus, read_kept
 from overpaint.errors import SetupError
-from overpaint.flows.dataset import build, export, import_release, publish
+from overpaint.flows.dataset import build
 from overpaint.flows.label import agreement, label, trial
+from overpaint.flows.publish import export, import_release, publish
 from overpaint.inputs import Source
 from overpaint.judges import Rating
 from overpaint.settings import DatasetSettings, Settings

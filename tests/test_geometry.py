@@ -55,3 +55,11 @@ def test_the_command_gives_a_row_for_every_file(cli, make_photos, tiny_autoencod
     good, bad = json.loads(cli("geometry", "in", "--format", "json", *flags).stdout)
     assert good["residual"] <= min(good["error"], good["bound"])
     assert (bad["error"], "not an image" in bad["problem"]) == (None, True)
+
+
+@pytest.mark.parametrize(("steps", "settled"), [(3, False), (60, True)])
+def test_more_latents_than_steps_are_measured_by_iteration(steps, settled):
+    stretch = torch.cat([torch.tensor([0.5, 9]), torch.linspace(2, 5, 200)])
+    smallest, largest, found = extreme_singular_values(lambda z: stretch * z, torch.zeros(202), steps)
+    assert (found, 0.499 < smallest < largest < 9.001) == (settled, True)
+    assert ((smallest, largest) == pytest.approx((0.5, 9), rel=0.01)) == settled

@@ -14,6 +14,7 @@ from overpaint.errors import SetupError
 from overpaint.finders import detr
 from overpaint.flows.scan import scan
 from overpaint.settings import Settings
+from overpaint.summary import Batch
 
 HOSTILE = "<img src=x onerror=document.title=1><script>.jpg"
 
@@ -91,7 +92,7 @@ def test_ten_thousand_images_are_drawn_a_page_at_a_time_and_fit_a_phone(browser,
         }
         for n in range(10_000)
     )
-    (tmp_path / "report.html").write_text(report.page(report.Batch.of(rows), [], {}, {}, {}, None, Settings()))
+    (tmp_path / "report.html").write_text(report.page(Batch(rows), [], {}, {}, {}, None, Settings()))
     with browser(tmp_path / "report.html") as page:
         page.set_viewport_size({"width": 340, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 340

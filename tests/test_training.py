@@ -104,16 +104,6 @@ def test_the_streamed_readout_is_scikit_learns_ridge(tmp_path, monkeypatch):
     assert np.abs(ours - expected).max() < 0.01 * expected.std()
 
 
-@pytest.fixture
-def brief(quick, tiny_autoencoder):
-    recipe = {
-        "autoencoders": tiny_autoencoder,
-        "rounds": 1,
-        **{f"{part}_steps": 2 for part in ("grain", "structure", "seam", "region")},
-    }
-    return Settings(**quick.model_dump() | {"train": recipe})
-
-
 @pytest.mark.usefixtures("prefect_server")
 def test_training_gives_weights_that_scan_uses_and_is_not_repeated(brief, make_photos, tmp_path, astronaut):
     for path in make_photos(tmp_path / "photos", 44):

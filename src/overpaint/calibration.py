@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -58,7 +58,11 @@ def calibration_path(folder: Path, configuration: Mapping[str, object]) -> Path:
 
 def find_calibration(settings: Settings, configuration: Mapping[str, object]) -> tuple[Calibration, Path] | None:
     """The named file, else the user's own under the output folder, else the shipped one for this configuration."""
-    usual: Sequence[Path] = [calibration_path(folder, configuration) for folder in (settings.out, SHIPPED)]
+    valid = [configuration]
+    if (configuration["detector"], configuration.get("version")) == ("auto", 4):
+        # It never scores an image above version 3, so a calibration of that one still bounds its false alarms.
+        valid.append({**configuration, "version": 3})
+    usual = [*(calibration_path(settings.out, one) for one in valid), calibration_path(SHIPPED, configuration)]
     path = settings.calibration or next((path for path in usual if path.exists()), None)
     if path is None:
         return None
@@ -70,11 +74,12 @@ def find_calibration(settings: Settings, configuration: Mapping[str, object]) ->
             f"cannot use the calibration {path} ({cause}). Make one with `overpaint calibrate`."
         ) from error
     keys = {*configuration, *calibration.configuration}
-    if differing := sorted(key for key in keys if calibration.configuration.get(key) != configuration.get(key)):
+    differing = sorted(key for key in keys if calibration.configuration.get(key) != configuration.get(key))
+    if differing and calibration.configuration not in valid:
         raise SetupError(
             f"the calibration {path} belongs to another configuration (it differs in {', '.join(differing)}). "
             "Run `overpaint calibrate` with the settings of this scan."
         )
-    holder = "the shipped calibration" if path == usual[1] else f"the calibration {path}"
+    holder = "the shipped calibration" if path == usual[-1] else f"the calibration {path}"
     require_photos(calibration.photos, settings.fpr, holder, "Run `overpaint calibrate` on that many")
     return calibration, path

@@ -86,7 +86,7 @@ def _make(view: Pixels, key: str, kind: EditKind, settings: Settings, shelf: She
         for column, (suffix, image) in images.items():
             if image:
                 write_atomically(shelf.path(key, suffix), encode(image, "PNG", compress_level=1))
-                edit = replace(edit, **{column: shelf.store.address(shelf.path(key, suffix))})  # type: ignore[arg-type]
+                edit = replace(edit, **{column: shelf.store.name(shelf.path(key, suffix))})  # type: ignore[arg-type]
         shelf.save(key, edit)
     return edit, edited
 

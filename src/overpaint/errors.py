@@ -1,6 +1,7 @@
 """The two ways in which things go wrong: the run cannot start, or one image cannot be used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Literal, TypeVar, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
@@ -30,3 +31,15 @@ def caught(function: Callable[[*Arguments], Value], *arguments: *Arguments) -> V
     except BadImage as problem:
         # A fresh exception, as the traceback of the caught one keeps the file's bytes alive.
         return BadImage(problem.reason, problem.status)
+
+
+@contextmanager
+def in_one_line(failure: str, fix: str) -> Iterator[None]:
+    """For libraries that raise exceptions of many kinds, with pages of text."""
+    try:
+        yield
+    except SetupError:
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise SetupError(f"{failure} ({cause}). {fix}") from error

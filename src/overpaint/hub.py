@@ -1,13 +1,12 @@
 """Model names, pinned to exact weights: `owner/name[/subfolder][@revision]`, or a local folder."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, partial
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from overpaint.errors import SetupError
+from overpaint.errors import in_one_line
 from overpaint.store import folder_digest
 
 SD_VAE = "stabilityai/sd-vae-ft-mse"
@@ -30,6 +29,9 @@ PINNED = {
     DETR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
 }
 
+RESOLVED: dict[str, str] = {}
+"""The commit that each other name stood for when it was first used, to which a run and all its workers keep."""
+
 
 class _Address(NamedTuple):
     repo: str
@@ -37,29 +39,17 @@ class _Address(NamedTuple):
     revision: str
 
 
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Turns whatever a library raises about a model into one line that names the model."""
-    try:
-        yield
-    except SetupError:
-        raise
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise SetupError(
-            f"cannot load the model {name} ({cause}). Check the name and the connection, or name a local folder."
-        ) from error
+def loading(name: str) -> AbstractContextManager[None]:
+    return in_one_line(f"cannot load the model {name}", "Check the name and the connection, or name a local folder.")
 
 
-@cache
 def _address(name: str, index: str) -> _Address:
     location, _, revision = name.partition("@")
     parts = location.split("/")
     address = _Address("/".join(parts[:2]), "/".join(parts[2:]), revision or PINNED.get(location, "main"))
-    if _is_commit(address.revision):
-        return address
-    snapshot = _download(name, address, index).parents[len(parts[2:])]
-    return address._replace(revision=snapshot.name)
+    if name not in RESOLVED and not _is_commit(address.revision):
+        RESOLVED[name] = _download(name, address, index).parents[len(parts[2:])].name
+    return address._replace(revision=RESOLVED.get(name, address.revision))
 
 
 def _download(name: str, address: _Address, filename: str) -> Path:

@@ -19,6 +19,7 @@ from overpaint import manifests, store, urls
 from overpaint.errors import BadImage, NoImages, SetupError
 from overpaint.images import open_image, upright_rgb
 from overpaint.progress import progress_bar
+from overpaint.streams import each
 
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".heic", ".heif", ".hif", ".avif"),
@@ -59,7 +60,7 @@ def discover(paths: Iterable[Path | str]) -> Inputs:
         sources: Iterable[Source] = [Source(path)]
         if path.is_dir():
             sources = (_list if urls.remote(path) else _walk)(path, inputs.skipped)
-        elif path.suffix.lower() in manifests.SUFFIXES:
+        elif Path(urls.without_query(str(path))).suffix.lower() in manifests.SUFFIXES:
             sources = (_listed(path.parent, row) for row in manifests.read_manifest(path))
         for source in sources:
             earlier = found.setdefault(source.path, source)
@@ -84,7 +85,7 @@ def discover_real(paths: Iterable[Path | str], role: str) -> list[Source]:
 
 def absolute(name: Path | str) -> Path:
     if urls.remote(path := urls.parse(name)):
-        return path
+        return path.resolve() if urls.is_object_store(path) else path  # where `..` would be taken as a name
     # Links stay as the user named them, unless `..` follows one, where only the file system knows the way.
     return path.parent.resolve() / path.name if ".." in path.parts[:-1] else Path(os.path.abspath(path))  # noqa: PTH100
 
@@ -165,7 +166,7 @@ def identify_all(sources: Sequence[Source], known: Iterable[tuple[str | None, st
     identified = []
     with progress_bar("Reading", len(sources)) as show:
         pairs = zip(sources, chain(known, repeat((None, None))), strict=False)
-        for source in urls.each(lambda pair: identify(*pair), pairs, any(urls.remote(one.path) for one in sources)):
+        for source in each(lambda pair: identify(*pair), pairs, any(urls.remote(one.path) for one in sources)):
             identified.append(source)
             show(len(identified))
     return identified

@@ -5,11 +5,20 @@ import base64
 from PIL import Image
 
 from overpaint.images import encode, open_image, upright_rgb
+from overpaint.store import Shelf, Store, fingerprint
 
-VERSION = 1
+_VERSION = 1
 _SIDE, _HEAT_SIDE = 320, 96  # px
 _HEAT_COLOUR = (255, 0, 160)
 _HEAT_OPACITY = bytes(min(255, max(0, 3 * (level - 100))) for level in range(256))
+
+
+def shelf(store: Store) -> Shelf:
+    return store.shelf("previews", _VERSION)
+
+
+def key(sha256: str, map_path: str | None) -> str:
+    return fingerprint([sha256, map_path])
 
 
 def thumbnail(content: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """What `aeroblade`, `regap`, `hfi` and `rdd` have in common: one view of a picture, and e(x) by the settings."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from overpaint import hub
 from overpaint.images import Pixels
 from overpaint.settings import Settings
 from overpaint.texture import most_textured_tile
+from overpaint.workspace import of_picture
 
 _LOW_PASS_SIGMA = 0.8  # px, over 3 x 3
 
@@ -29,8 +31,10 @@ def describe(settings: Settings) -> dict[str, object]:
 def view(picture: Image.Image, settings: Settings) -> Pixels:
     size = settings.reconstruction.size
     if settings.reconstruction.view == "tile":
-        return np.asarray(most_textured_tile(picture, size))
-    return np.asarray(ImageOps.fit(picture, (size, size), Image.Resampling.BICUBIC))
+        cut = partial(most_textured_tile, side=size)
+    else:
+        cut = partial(ImageOps.fit, size=(size, size), method=Image.Resampling.BICUBIC)
+    return np.asarray(of_picture(picture, (settings.reconstruction.view, size), cut))
 
 
 def errors(views: list[Pixels], settings: Settings) -> list[Error]:

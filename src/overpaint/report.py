@@ -1,9 +1,7 @@
 """The page that a scan leaves: one HTML file that needs nothing else, and so can be sent on."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import product
@@ -17,34 +15,14 @@ from overpaint.calibration import SHIPPED, Calibration
 from overpaint.errors import SetupError
 from overpaint.inputs import absolute
 from overpaint.settings import Settings
-from overpaint.summary import describe_rate
+from overpaint.summary import MOST_ROWS, Batch, describe_rate
+from overpaint.urls import without_query
 
 FILENAME = "report.html"
-MOST_ROWS, MOST_PICTURES = 20_000, 1000
+MOST_PICTURES = 1000
 _SHOWN = ("verdict", "status", "score", "p_value", "reason", "declared", "flagged", "label", "width", "height")
 _BARS = 32
 _SIGNATURE = b'<meta name="generator" content="Overpaint">'
-
-
-@dataclass
-class Batch:
-    """A scan's counts, and the rows that a page has room for."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    judged: int = 0
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    failed: list[dict[str, Any]] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, results: Iterable[dict[str, Any]]) -> "Batch":
-        """`results` come most suspicious first."""
-        batch = cls()
-        for row in results:
-            batch.counts[row["verdict"] or row["status"]] += 1
-            batch.judged += row["p_value"] is not None
-            if len(kept := batch.rows if row["status"] == "ok" else batch.failed) < MOST_ROWS:
-                kept.append(row)
-        return batch
 
 
 def require_ours(out: Path) -> None:
@@ -60,7 +38,7 @@ def _shortener(named: Sequence[Path | str]) -> Callable[[str], str]:
     roots = {folder.parent if len(folders) > 1 else folder for folder in folders}
 
     def shorten(text: str) -> str:
-        path = Path(text.partition("?")[0] if text.startswith("http") else text)  # a query may be a signature
+        path = Path(without_query(text))
         return str(path.relative_to(next((parent for parent in path.parents if parent in roots), path.parent)))
 
     return shorten

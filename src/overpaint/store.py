@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Marks a folder as ours, so that a scan never takes stored maps for input images.
 MARKER = ".overpaint-store"
+_USUAL = "store"
 
 
 def fingerprint(description: object) -> str:
@@ -49,7 +50,7 @@ def _remembered_sha256(path: Path, _stamp: str) -> str:
 
 def write_atomically(path: Path, content: bytes) -> None:
     if url := urls.remote(path):  # an object store shows an upload only when it is whole
-        with urls.reaching(url):
+        with urls.in_use(path):
             return url.fs.pipe_file(url.path, content)
     with replacing(path) as file:
         file.write(content)
@@ -86,13 +87,15 @@ class Shelf:
         return self.folder / key[:2] / f"{key}{suffix}"
 
     def holds(self, suffix: str) -> Callable[[str], bool]:
-        return lambda key: self.path(key, suffix).exists()
+        return urls.in_use(self.folder)(lambda key: self.path(key, suffix).exists())
 
     def save(self, key: str, record: object) -> None:
         write_atomically(self.path(key, ".json"), json.dumps(record, default=vars).encode())
 
     def load(self, key: str) -> Any:
-        return json.loads(self.path(key, ".json").read_bytes())
+        with urls.in_use(self.folder):
+            content = self.path(key, ".json").read_bytes()
+        return json.loads(content)
 
 
 @dataclass(frozen=True)
@@ -107,14 +110,18 @@ class Store:
         root, out = urls.parse(settings.store), cls.under(settings.out).out
         if urls.remote(root) and not urls.is_object_store(root):
             raise SetupError(f"{root} cannot be written atomically. Set store to a folder, or to S3, GCS or Azure.")
+        if not urls.remote(root):
+            root = root.expanduser().resolve()
+            if root.name == _USUAL and root.parent != out and (root.parent / "scores.db").exists():
+                raise SetupError(f"{root} is another output folder's, which may free its space. Move it out of there.")
         with urls.reaching(root):
-            return cls(root if urls.remote(root) else root.expanduser().resolve(), out)._claimed("store", False)
+            return cls(root, out)._claimed("store", False)
 
     @classmethod
     def under(cls, out: Path, ours: bool = False) -> "Store":
         """`ours` vouches for a folder that has no marker yet, as when DVC has restored some of its shelves."""
         try:
-            store = cls(out.resolve() / "store", out.resolve())._claimed("--out", ours)
+            store = cls(out.resolve() / _USUAL, out.resolve())._claimed("--out", ours)
             (store.root / MARKER).touch()  # a folder that cannot be written shows now
         except OSError as error:
             raise SetupError(f"cannot write to {out} ({error.strerror}). Choose another --out.") from error
@@ -140,13 +147,17 @@ class Store:
         """`configuration` holds all that decides the step's output: its version, settings and model revisions."""
         return Shelf(self, self.root / step / fingerprint(configuration))
 
-    def address(self, artifact: Path) -> str:
-        """For rows: as seen from the output folder, or whole if the store lies elsewhere."""
-        inside = not self.is_remote and self.root.parent == self.out
-        return artifact.relative_to(self.out).as_posix() if inside else str(artifact)
+    def name(self, artifact: Path) -> str:
+        """For records: as seen from an output folder that holds the store, so that it stays true if the store moves."""
+        return f"{_USUAL}/{artifact.relative_to(self.root).as_posix()}"
 
-    def find(self, address: str) -> Path:
-        return urls.parse(address) if urls.is_url(address) else self.out / address
+    def address(self, name: str) -> str:
+        """For rows: whole, if the store lies elsewhere."""
+        return name if self.root == self.out / _USUAL else str(self.find(name))
+
+    def find(self, name: str) -> Path:
+        """By its name or its address."""
+        return self.root / name.removeprefix(f"{_USUAL}/") if name.startswith(f"{_USUAL}/") else urls.parse(name)
 
     def names(self, artifacts: Iterable[Path]) -> list[str]:
         """An artifact's place in the store says all that made it, so these can key the steps that use them."""

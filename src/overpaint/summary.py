@@ -18,7 +18,26 @@ from overpaint.errors import BadImage
 from overpaint.settings import Settings
 from overpaint.tabular import Row, print_grid, printable
 
+MOST_ROWS = 20_000  # on a page
 _LISTED = 10  # rows of each kind in a summary
+
+
+class Batch:
+    """A scan's counts, and the rows that a page has room for."""
+
+    def __init__(self, results: Iterable[Row]) -> None:
+        """`results` come most suspicious first."""
+        self.counts: Counter[str] = Counter()
+        self.judged = self.flagged = self.declared_only = 0
+        self.rows: list[Row] = []
+        self.failed: list[Row] = []
+        for row in results:
+            self.counts[row["verdict"] or row["status"]] += 1
+            self.judged += row["p_value"] is not None
+            self.flagged += row["flagged"]
+            self.declared_only += row["flagged"] and row["verdict"] not in ("generated", "edited")
+            if len(kept := self.rows if row["status"] == "ok" else self.failed) < MOST_ROWS:
+                kept.append(row)
 
 
 @dataclass(frozen=True)
@@ -30,9 +49,7 @@ class ScanReceipt:
     skipped: Counter[str]
     calibration: Path | None
     calibration_photos: int
-    counts: Counter[str]
-    """By verdict, or by status where there is none."""
-    judged: int
+    batch: Batch
     odd_objects: list[tuple[Path, str]] | None = None
     """With `--context`: each marked object's file and reason."""
 
@@ -51,27 +68,17 @@ class EditReceipt:
     exported: Path | None
 
 
-def print_scan(rows: Iterable[Row], receipt: ScanReceipt, settings: Settings, console: Console) -> None:
-    counts = receipt.counts
-    flagged: list[Row] = []
-    failed: list[Row] = []
-    declared_only = total_flagged = 0
-    for row in rows:
-        total_flagged += row["flagged"]
-        declared_only += row["flagged"] and row["verdict"] not in ("generated", "edited")
-        if row["flagged"] and len(flagged) < _LISTED:
-            flagged.append(row)
-        if row["status"] != "ok" and len(failed) < _LISTED:
-            failed.append(row)
-
+def print_scan(receipt: ScanReceipt, settings: Settings, console: Console) -> None:
+    batch, counts = receipt.batch, receipt.batch.counts
+    flagged, failed = [row for row in batch.rows[:_LISTED] if row["flagged"]], batch.failed[:_LISTED]
     if flagged:
-        console.print(_table(f"Flagged ({len(flagged)} of {total_flagged})", flagged))
+        console.print(_table(f"Flagged ({len(flagged)} of {batch.flagged})", flagged))
     if failed:
         console.print(_table(f"Not scanned ({len(failed)} of {counts['unreadable'] + counts['too-large']})", failed))
     tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     lines = [f"{_count(counts.total(), 'file')}: {tally}. {settings.detector} scored {receipt.scored} anew."]
-    if declared_only:
-        lines.append(f"Flagged by their own metadata alone: {declared_only}.")
+    if batch.declared_only:
+        lines.append(f"Flagged by their own metadata alone: {batch.declared_only}.")
     if (odd := receipt.odd_objects) is not None:
         lines += [f"{path.name}: {reason}." for path, reason in odd[:_LISTED]]
         lines.append(f"Objects that seem not to belong: {len(odd)}; see the table `objects`. They change no verdict.")
@@ -81,7 +88,7 @@ def print_scan(rows: Iterable[Row], receipt: ScanReceipt, settings: Settings, co
     if receipt.calibration:
         source = "shipped" if receipt.calibration.is_relative_to(SHIPPED) else receipt.calibration
         lines.append(
-            f"{describe_rate(receipt.judged, settings.fpr)} "
+            f"{describe_rate(batch.judged, settings.fpr)} "
             f"(Calibration: {source}, {receipt.calibration_photos} photos.) "
             "no-evidence does not mean real."
         )
@@ -162,7 +169,7 @@ def describe_training(weights: Path) -> str:
     return f"Saved as {weights}.\nNext: `overpaint calibrate OTHER_REAL_PHOTOS {flag}`, then scan with the same flag."
 
 
-def _table(title: str, rows: list[Row]) -> Table:
+def _table(title: str, rows: Iterable[Row]) -> Table:
     table = Table(title=title, title_justify="left", title_style="bold", box=None, pad_edge=False, show_header=False)
     for no_wrap in (False, True, False):
         table.add_column(overflow="fold", no_wrap=no_wrap)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from overpaint import previews
 from overpaint.records import outcome_shelf
-from overpaint.store import Store, fingerprint
+from overpaint.store import Store
 
 _RECENT_S = 3600  # a younger file may be a running scan's, which has yet to record it
 
@@ -19,11 +19,11 @@ def survey(store: Store, current: Iterable[tuple[str, str | None, str]]) -> Iter
     Only scans' results count as unused. Edits, patches and training steps can take days to make again.
     """
     shelf_of = cache(lambda configuration: outcome_shelf(store, json.loads(configuration)))
-    pictures, needed = store.shelf("previews", previews.VERSION), set()
+    pictures, needed = previews.shelf(store), set()
     for sha256, map_path, configuration in current:
         needed |= {
             str(shelf_of(configuration).path(sha256, "")),
-            str(pictures.path(fingerprint([sha256, map_path]), "")),
+            str(pictures.path(previews.key(sha256, map_path), "")),
         }
         if map_path:  # it may lie on the shelf of an earlier release
             needed.add(str(store.root.parent / map_path.partition(".")[0]))

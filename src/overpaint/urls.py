@@ -1,22 +1,15 @@
 """Inputs and stores that are named by an fsspec URL, such as `s3://bucket/photos`."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
-from overpaint.errors import SetupError
+from overpaint.errors import SetupError, in_one_line
 
 if TYPE_CHECKING:
     from upath import UPath
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
-_REQUESTS_AT_ONCE = 16
 
 
 def is_url(name: str | Path) -> bool:
@@ -25,7 +18,7 @@ def is_url(name: str | Path) -> bool:
 
 def without_password(name: str) -> str:
     """Names are recorded, in the database and in Prefect."""
-    if re.match(r"[\w+]+://[^/]*:[^/]*@", name):
+    if re.match(r"https?://[^/]*@|[\w+]+://[^/@:]*:(?!\d+/).*@", name):
         raise SetupError("a URL must hold no password. Give credentials in the environment, as AWS_ACCESS_KEY_ID.")
     return name
 
@@ -56,24 +49,22 @@ def is_object_store(path: object) -> bool:
     return isinstance(path, CloudPath)
 
 
+def reaching(name: object) -> AbstractContextManager[None]:
+    """For the first contact, where a failure is likely to be a wrong setting."""
+    return in_one_line(f"cannot reach {name}", "Check the URL, its driver and the credentials.")
+
+
 @contextmanager
-def reaching(name: object) -> Iterator[None]:
-    """Each driver has exceptions of its own. They become one line that names the place."""
+def in_use(path: Path) -> Iterator[None]:
+    """For later ones, where it is a failure of the system. Each driver has exceptions of its own."""
     try:
         yield
-    except SetupError:
-        raise
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise SetupError(f"cannot reach {name} ({cause}). Check the URL, its driver and the credentials.") from error
+        if isinstance(error, OSError) or not remote(path):
+            raise
+        raise OSError(f"lost the connection to {path} ({type(error).__name__})") from error
 
 
-def each(function: Callable[[Item], Value], items: Iterable[Item], overlapped: bool) -> Iterator[Value]:
-    """`map`, with the waits of remote requests overlapped. On a local disk, threads would only add time."""
-    stream = iter(items)
-    if not overlapped:
-        yield from map(function, stream)
-        return
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE, "overpaint-request") as pool:
-        while some := list(islice(stream, 16 * _REQUESTS_AT_ONCE)):
-            yield from pool.map(function, some)
+def without_query(name: str) -> str:
+    """That of a web address is no part of the file's name, and may be a signature."""
+    return name.partition("?")[0] if name.startswith(("http://", "https://")) else name

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from PIL import Image
+
 from overpaint.images import Pixels
 from overpaint.store import Store
 
@@ -40,6 +42,11 @@ _current: ContextVar[Workspace] = ContextVar("workspace")
 
 def current() -> Workspace:
     return _current.get(Workspace())
+
+
+def of_picture(picture: Image.Image, key: Hashable, compute: Callable[[Image.Image], Value]) -> Value:
+    """By the picture's identity, which spares hashing it. The entry holds it, so that no other can take its place."""
+    return current().remember((id(picture), key), lambda: (picture, compute(picture)))[1]
 
 
 def digest(pixels: Pixels) -> str:

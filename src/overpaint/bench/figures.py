@@ -1,6 +1,5 @@
 """The paper's Figure 3 (errors before and after each edit) and Figure 4 (AP after cropping and JPEG), as PNG."""
 
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.scores import Scores
+from overpaint.charts import as_png
 
 _LEVELS = {plan.CROP: "side kept by the centre crop (%)", plan.JPEG: "JPEG quality"}
 
@@ -61,10 +61,3 @@ def robustness(results: Sequence[Evaluated], caption: str) -> bytes | None:
         axes.invert_xaxis()
         axes.legend(frameon=False, loc="lower left")
     return as_png(figure, caption)
-
-
-def as_png(figure: Figure, caption: str) -> bytes:
-    figure.suptitle(caption, fontsize="medium", parse_math=False, wrap=True)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
-    return buffer.getvalue()

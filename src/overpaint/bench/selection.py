@@ -69,7 +69,7 @@ def limited(samples: Iterable[Sample], limit: int | None) -> list[Sample]:
         sorted(group, key=lambda sample: fingerprint(path_text(Path(*sample.path.parts[-2:]))))
         for group in groups.values()
     )
-    return sorted((sample for group in drawn for sample in group[:limit]), key=lambda sample: sample.path)
+    return sorted((sample for group in drawn for sample in group[:limit]), key=lambda sample: sample.path.parts)
 
 
 def distinct(samples: list[Sample]) -> list[tuple[Sample, Source]]:

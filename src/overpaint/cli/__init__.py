@@ -1,5 +1,7 @@
 """The command line. Heavy imports wait inside the commands, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -32,6 +34,10 @@ def main() -> None:
     warnings.simplefilter("ignore")
     if not sys.stderr.isatty():
         os.environ.setdefault("TQDM_DISABLE", "1")
+    # The libraries make a million objects that are never garbage. Searching them again and again while they load,
+    # and once more at the exit, would take a third of a short command's time.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     try:
         with interrupts.relayed():
             app()

@@ -40,14 +40,15 @@ def build(
     from overpaint.dataset import receipts
     from overpaint.dataset.records import read_attempts
     from overpaint.flows import dataset as flows
+    from overpaint.flows.publish import publish, require_own_folder
     from overpaint.flows.server import orchestrator
 
-    flows.require_own_folder(out)
+    require_own_folder(out)
     with orchestrator():
         if plan_only:
             return receipts.say(*flows.plan_build(images, annotations, settings))
         manifest = flows.build(images, annotations, settings)
-    flows.publish(out)
+    publish(out)
     receipts.print_build(read_attempts(out), manifest, out)
 
 
@@ -66,8 +67,8 @@ def label(
     )
     from overpaint.dataset.receipts import print_labels
     from overpaint.dataset.records import Judgement
-    from overpaint.flows.dataset import publish
     from overpaint.flows.label import label as label_flow
+    from overpaint.flows.publish import publish
     from overpaint.flows.server import orchestrator
 
     with orchestrator():
@@ -126,8 +127,8 @@ def agreement(
     """Compare verifiers and judges with a person's answers."""
     settings = read_settings(params, assignments, out=folder, device=device)
     from overpaint.dataset.receipts import print_agreement
-    from overpaint.flows.dataset import publish
     from overpaint.flows.label import agreement as agreement_flow
+    from overpaint.flows.publish import publish
     from overpaint.flows.server import orchestrator
 
     with orchestrator():
@@ -143,7 +144,7 @@ def export(
     to: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
 ) -> None:
     """Copy a dataset out in another tool's format."""
-    from overpaint.flows.dataset import export as export_dataset
+    from overpaint.flows.publish import export as export_dataset
 
     print(f"Exported {export_dataset(folder, format, to)} images to {to}, with a card and a contact sheet.")
 
@@ -152,7 +153,7 @@ def export(
 def import_(release: Annotated[Path, typer.Argument(help="The folder that holds task_data.")], out: Target) -> None:
     """Take in a dataset in COinCO's released layout."""
     from overpaint.dataset.receipts import print_build
-    from overpaint.flows.dataset import import_release, publish
+    from overpaint.flows.publish import import_release, publish
 
     attempts = import_release(release, out)
     publish(out)

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from overpaint.detectors import DETECTORS
+from overpaint.urls import without_password
+
 if TYPE_CHECKING:
     from overpaint.settings import Settings
 
@@ -16,11 +19,18 @@ class Format(StrEnum):
     csv = "csv"
 
 
-Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, folders and manifests, or their URLs.")]
+def _recordable(names: list[str]) -> list[str]:
+    return [*map(without_password, names)]
+
+
+Paths = Annotated[
+    list[str],
+    typer.Argument(metavar="PATH...", help="Images, folders and manifests, or their URLs.", callback=_recordable),
+]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results are kept.  [default: overpaint-out]")]
 Detector = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="auto (default), trace, turn, regap, aeroblade, hfi, rdd, rigid or hf:MODEL."),
+    typer.Option(metavar="NAME", help=f"{', '.join(DETECTORS)} or hf:MODEL.  [default: auto]"),
 ]
 Fpr = Annotated[float | None, typer.Option(help="The share of real photos that may be flagged.  [default: 0.01]")]
 Calibration = Annotated[Path | None, typer.Option(metavar="FILE", help="A calibration file outside the usual place.")]

@@ -128,9 +128,7 @@ def _scan(paths: list[str], settings: "Settings", output: Format) -> None:
 
     with orchestrator():
         receipt = scan_flow(paths, settings)
-    with open_database(settings.out) as db:
-        if output != Format.table:
+    if output != Format.table:
+        with open_database(settings.out) as db:
             tabular.WRITERS[output](results(db, receipt.paths, receipt.scan_id), sys.stdout)
-        summary.print_scan(
-            results(db, receipt.paths, receipt.scan_id), receipt, settings, Console(stderr=output != Format.table)
-        )
+    summary.print_scan(receipt, settings, Console(stderr=output != Format.table))

@@ -16,8 +16,8 @@ from overpaint.dataset.records import Attempt
 from overpaint.editors import FailedEdit, Request, find_editor, repaint
 from overpaint.errors import BadImage
 from overpaint.finders import find_finder
-from overpaint.images import Box, open_image, rescale, upright_rgb
-from overpaint.inputs import path_text, read_content
+from overpaint.images import Box, rescale
+from overpaint.inputs import path_text, read_picture
 from overpaint.settings import Settings
 from overpaint.store import fingerprint
 from overpaint.texture import BLOCK
@@ -83,7 +83,7 @@ def attempt_all(job: Job, settings: Settings) -> Iterator[tuple[Attempt, Image.I
 
 
 def open_photo(photo: Photo) -> Image.Image:
-    picture = upright_rgb(open_image(read_content(photo.source)))
+    picture = read_picture(photo.source)
     if picture.size != photo.scene.size:
         sizes = ("{}x{}".format(*size) for size in (picture.size, photo.scene.size))
         raise BadImage("{} is {} px upright, and its annotations are for {}".format(photo.source.path.name, *sizes))

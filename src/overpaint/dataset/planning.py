@@ -20,7 +20,6 @@ from overpaint.inputs import Source
 from overpaint.settings import DatasetSettings
 from overpaint.store import fingerprint
 
-VERSION = 1
 SPLIT_OF_ROLE: Mapping[str | None, Split] = {
     "train": "train",
     "calibrate": "val",

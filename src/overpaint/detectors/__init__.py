@@ -1,28 +1,23 @@
 """The detector contract, and the table of detectors.
 
 A detector is a module with the two functions of `Detector`. It imports PyTorch inside `detect`, so that a scan
-whose results are all stored never pays for it.
+whose results are all stored never pays for it. It may also have:
+
+- `GIVES_MAP = True`, if its evidence has a `map`;
+- `NEEDS_EDITS = True`, if a benchmark should make ReGap's edits beforehand;
+- `trained_on(settings)`, which returns the starts of the SHA-256 of its training photos, to keep out of calibrations.
 """
 
 import importlib
 from dataclasses import dataclass
-from typing import Literal, Protocol, cast
+from typing import TYPE_CHECKING, Literal, Protocol, cast
 
-from PIL import Image
+if TYPE_CHECKING:  # the command line reads the table for its help, which must be quick
+    from PIL.Image import Image
 
-from overpaint.settings import Settings
+    from overpaint.settings import Settings
 
-DETECTORS = {
-    "auto": "overpaint.detectors.auto",
-    "trace": "overpaint.detectors.trace",
-    "turn": "overpaint.detectors.turn",
-    "aeroblade": "overpaint.detectors.aeroblade",
-    "regap": "overpaint.detectors.regap",
-    "hfi": "overpaint.detectors.hfi",
-    "rdd": "overpaint.detectors.rdd",
-    "rigid": "overpaint.detectors.rigid",
-}
-MAPPING = ("auto", "trace")  # those that give a map
+DETECTORS = ("auto", "trace", "turn", "aeroblade", "regap", "hfi", "rdd", "rigid")
 CLASSIFIER_PREFIX = "hf:"
 
 
@@ -51,17 +46,17 @@ class Evidence:
     """The verdict, should the score be significant."""
     family: str | None = None
     """The autoencoder that fits best."""
-    map: Image.Image | None = None
+    map: "Image | None" = None
     """8-bit grey over the whole picture: 255 times the probability that the place was repainted."""
-    error_map: Image.Image | None = None
+    error_map: "Image | None" = None
     edits: tuple[Edit, ...] = ()
 
 
 class Detector(Protocol):
-    def describe(self, settings: Settings) -> dict[str, object]:
+    def describe(self, settings: "Settings") -> dict[str, object]:
         """All that decides a score: a version to raise with each change of method, settings and pinned models."""
 
-    def detect(self, pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+    def detect(self, pictures: list["Image"], settings: "Settings") -> list[Evidence]:
         """Pictures are upright RGB of any sizes, and have passed `texture.lack_of_evidence`."""
 
 
@@ -70,7 +65,7 @@ def module_name(detector: str) -> str:
         return "overpaint.detectors.classifier"
     if detector not in DETECTORS:
         raise ValueError(f"there is no detector {detector!r}; choose one of {', '.join(DETECTORS)} or hf:MODEL")
-    return DETECTORS[detector]
+    return f"{__name__}.{detector}"
 
 
 def find_detector(name: str) -> Detector:

@@ -8,6 +8,8 @@ from overpaint.detectors import Evidence, trace, turn
 from overpaint.settings import Settings
 from overpaint.weights import read_card, weights_path
 
+GIVES_MAP, trained_on = trace.GIVES_MAP, trace.trained_on
+
 # On the scale of `trace`, where the 95th percentile of real photos is 1.
 _DOUBTFUL, _DECISIVE = 1, 2.5
 # `turn` is blind to other families, so it only adds suspicion, from twice its own 95th percentile, which few photos

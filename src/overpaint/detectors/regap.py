@@ -10,6 +10,8 @@ from overpaint import edits, reconstruction
 from overpaint.detectors import Evidence
 from overpaint.settings import Settings
 
+NEEDS_EDITS = True
+
 
 def describe(settings: Settings) -> dict[str, object]:
     made_by = [edits.describe(kind, settings) for kind in settings.edits.kinds]

@@ -9,6 +9,9 @@ from overpaint.fusion import Fusion, Readings
 from overpaint.settings import Settings
 from overpaint.store import file_sha256
 from overpaint.weights import read_card, weights_path
+from overpaint.workspace import of_picture
+
+GIVES_MAP = True
 
 _MAP_SIDE = 1024  # px at most
 _EDITED_SHARE = 0.75  # marked at most
@@ -20,6 +23,10 @@ def describe(settings: Settings) -> dict[str, object]:
     return {"version": 2, "weights": file_sha256(weights_path(settings)), "backbone": hub.pin(hub.DINOV2)}
 
 
+def trained_on(settings: Settings) -> list[str]:
+    return read_card(weights_path(settings)).photos
+
+
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     from overpaint.engine.hardware import Hardware
     from overpaint.engine.tracer import load_tracer
@@ -27,7 +34,7 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     path = weights_path(settings)
     tracer = load_tracer(path, path.stat().st_mtime_ns, Hardware.of(settings))
     fusion = read_card(path).fusion
-    return [_weigh(tracer.read(picture), fusion, picture.size) for picture in pictures]
+    return [_weigh(of_picture(picture, tracer, tracer.read), fusion, picture.size) for picture in pictures]
 
 
 def _weigh(readings: Readings, fusion: Fusion, size: tuple[int, int]) -> Evidence:

@@ -22,8 +22,9 @@ class Vlm:
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
         with hub.loading(name):
-            self.processor = AutoProcessor.from_pretrained(**hub.pretrained_arguments(name))
-            model = AutoModelForImageTextToText.from_pretrained(**hub.pretrained_arguments(name), dtype=hardware.dtype)
+            source = hub.pretrained_arguments(name)
+            self.processor = AutoProcessor.from_pretrained(**source)
+            model = AutoModelForImageTextToText.from_pretrained(**source, dtype=hardware.dtype)
         self.model, self.tokenizer = model.to(hardware.device), self.processor.tokenizer
         self.tokenizer.padding_side = "left"
         if model.config.model_type in ("idefics3", "smolvlm"):

@@ -58,6 +58,7 @@ def _load(name: str, hardware: "Hardware") -> tuple[Any, Any]:
     from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
     with hub.loading(name):
-        processor = AutoImageProcessor.from_pretrained(**hub.pretrained_arguments(name))
-        model = AutoModelForObjectDetection.from_pretrained(**hub.pretrained_arguments(name))
+        source = hub.pretrained_arguments(name)
+        processor = AutoImageProcessor.from_pretrained(**source)
+        model = AutoModelForObjectDetection.from_pretrained(**source)
     return processor, model.to(hardware.device, memory_format=torch.channels_last).eval()

@@ -32,8 +32,11 @@ def regions(truth: Mask, out_of_context: bool | None, objects: Sequence[RatedObj
 
 
 def enhanced(values: Map, boosted: Mapping[str, Mask], gammas: Sequence[float]) -> Iterator[tuple[str, float, Map]]:
-    """By setting and γ, the plain map first."""
+    """By setting and γ, the plain map first. Where nothing is boosted, it is that very array."""
     yield PLAIN, 1, values
     for gamma in gammas:
         raised = np.minimum(values * np.float32(gamma), 1)
-        yield from ((setting, gamma, np.where(region, raised, values)) for setting, region in boosted.items())
+        yield from (
+            (setting, gamma, np.where(region, raised, values) if region.any() else values)
+            for setting, region in boosted.items()
+        )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from PIL import Image
 
-from overpaint.bench.figures import as_png
+from overpaint.charts import as_png
 from overpaint.locating.enhancing import PLAIN
 from overpaint.locating.results import COLUMNS, MARKED, Means
 

@@ -1,0 +1,25 @@
+"""Whether the default scan says the same in float32 as in bfloat16.
+
+python benchmarks/precision.py FOLDER
+"""
+
+import sys
+import time
+
+import overpaint
+
+
+def main(folder):
+    found = []
+    for precision in ("bfloat16", "float32"):
+        start = time.perf_counter()
+        found.append(overpaint.scan(folder, precision=precision))
+        print(f"{precision}: {(time.perf_counter() - start) / len(found[0]):.2f} s an image", flush=True)
+    differing = [(fast, exact) for fast, exact in zip(*found, strict=True) if fast.verdict != exact.verdict]
+    print(f"{len(found[0]) - len(differing)} of {len(found[0])} verdicts agree")
+    for fast, exact in differing:
+        print(f"{fast.path.name}: {fast.verdict} at {fast.score:.3f}, and {exact.verdict} at {exact.score:.3f}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

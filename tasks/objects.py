@@ -1,0 +1,15 @@
+"""Finds the objects in images."""
+
+from overpaint.copies import thumbnail
+from overpaint.finders import find_finder
+from overpaint.inputs import Source, read_picture
+from overpaint.store import write_atomically
+from overpaint.tasks.shard import Shard, item_task
+
+
+@item_task
+def find_shard(shard: Shard[Source], sha256: str, source: Source) -> None:
+    name, photo = shard.settings.dataset.finder, read_picture(source)
+    things = find_finder(name).find(name, photo, shard.settings)
+    write_atomically(shard.shelf.path(sha256, ".grey"), thumbnail(photo))
+    shard.shelf.save(sha256, {"size": photo.size, "things": things})
