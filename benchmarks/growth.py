@@ -15,6 +15,28 @@ from skimage import data
 from timing import OVERPAINT, measure
 
 BARE = "import overpaint, sys; overpaint.scan(sys.argv[1], detector='trace')"
+# The command, which also writes down how long each of its tasks worked.
+TIMED = """
+import pathlib, time
+from overpaint.cli import main
+from overpaint.tasks import preview, score
+
+def timed(work):
+    def task(shard):
+        start = time.perf_counter()
+        problems = work(shard)
+        spans.append(time.perf_counter() - start)
+        return problems
+    return task
+
+spans = []
+for task in (score.score_shard, preview.preview_shard):
+    task.fn = timed(task.fn)
+try:
+    main()
+finally:
+    pathlib.Path("worked").write_text(str(sum(spans)))
+"""
 
 
 def write_crops(folder, count, side):
@@ -29,25 +51,27 @@ def write_crops(folder, count, side):
     return folder
 
 
-def scan(images):
+def scan(images, program=OVERPAINT):
     count, out = len(list(images.iterdir())), images.with_suffix(".out")
-    command = [*OVERPAINT, "scan", images, "--detector", "trace", "--out", out]
-    seconds, peak = measure(*command)
+    command = ["scan", images, "--detector", "trace", "--out", out]
+    seconds, peak = measure(*program, *command, cwd=images.parent)
     stored = sum(file.stat().st_size for file in out.glob("store/scores/**/*.*")) / count
     rows = (out / "scores.db").stat().st_size / count
     print(f"{images.name}: {1000 * seconds / count:.1f} ms an image, {peak:.0f} MB at most")
     print(f"    an image takes {stored:.0f} bytes in the store, and {rows:.0f} in the database")
-    print("    a rescan takes {:.1f} s and {:.0f} MB".format(*measure(*command)), flush=True)
+    print("    a rescan takes {:.1f} s and {:.0f} MB".format(*measure(*OVERPAINT, *command)), flush=True)
     return seconds
 
 
 def main(folder):
     for count in (2000, 20_000):
         scan(write_crops(folder / f"{count} of 128 px", count, 128))
-    seconds = scan(images := write_crops(folder / "2000 of 480 px", 2000, 480))
+    seconds = scan(images := write_crops(folder / "2000 of 480 px", 2000, 480), [sys.executable, "-c", TIMED])
+    worked = float((folder / "worked").read_text())
+    print(f"    orchestration, which is all but the tasks' own work: {1 - worked / seconds:.1%}")
     bare, _ = measure(sys.executable, "-c", BARE, images)
-    print(f"    Prefect, the store, the database and the report take {1 - bare / seconds:.1%} of that scan")
+    print(f"    with saving the maps and drawing the report, all that the bare API spares: {1 - bare / seconds:.1%}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]).resolve())

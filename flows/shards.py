@@ -1,5 +1,6 @@
 """Runs a task over whatever the store lacks."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -60,8 +61,7 @@ def make(
             if not running:
                 return
             shard, future = running.popleft()
-            while not future.state.is_final():
-                future.wait(_POLL_S)
+            for _ in _ticks(future):
                 show(done + (0 if shelf.store.is_remote else sum(map(is_stored, shard.items))))
             # The store is the authority: a cache hit counts only if its artifacts are really there.
             if future.state.name == "Cached" and not all(map(is_stored, shard.items)):
@@ -69,6 +69,15 @@ def make(
                 continue
             show(done := done + len(shard.items))
             yield list(shard.items), future.result()
+
+
+def _ticks(future: PrefectFuture[Any]) -> Iterator[None]:
+    """Until it is done. Asking a running task for its state would cost a request to the server each time."""
+    over = threading.Event()
+    future.add_done_callback(lambda _: over.set())
+    while not over.wait(_POLL_S):
+        yield
+    future.wait()
 
 
 def fill(

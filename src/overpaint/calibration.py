@@ -60,7 +60,7 @@ def find_calibration(settings: Settings, configuration: Mapping[str, object]) ->
     """The named file, else the user's own under the output folder, else the shipped one for this configuration."""
     valid = [configuration]
     if (configuration["detector"], configuration.get("version")) == ("auto", 4):
-        # It never scores an image above version 3, so a calibration of that one still bounds its false alarms.
+        # It is version 3 with `turn` raising fewer scores, so a calibration of that still bounds the false alarms.
         valid.append({**configuration, "version": 3})
     usual = [*(calibration_path(settings.out, one) for one in valid), calibration_path(SHIPPED, configuration)]
     path = settings.calibration or next((path for path in usual if path.exists()), None)

@@ -10,8 +10,9 @@ from overpaint.weights import read_card, weights_path
 
 GIVES_MAP, trained_on = trace.GIVES_MAP, trace.trained_on
 
-# On the scale of `trace`, where the 95th percentile of real photos is 1.
-_DOUBTFUL, _DECISIVE = 1, 2.5
+# On the scale of `trace`, where the 95th percentile of real photos is 1 and the 99th about 1.5: the scores at
+# which `turn` can change a verdict.
+_DOUBTFUL, _DECISIVE = 0.7, 1.6
 # `turn` is blind to other families, so it only adds suspicion, from twice its own 95th percentile, which few photos
 # reach. Stripes and print can fool it badly, so it never adds enough to convict alone.
 _TURN_FROM, _TURN_WEIGHT, _TURN_MOST = 2, 0.4, 0.8
