@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.padding import Padding
 from rich.text import Text
 
 from overpaint.calibration import SHIPPED, photos_needed
@@ -72,9 +72,9 @@ def print_scan(receipt: ScanReceipt, settings: Settings, console: Console) -> No
     batch, counts = receipt.batch, receipt.batch.counts
     flagged, failed = [row for row in batch.rows[:_LISTED] if row["flagged"]], batch.failed[:_LISTED]
     if flagged:
-        console.print(_table(f"Flagged ({len(flagged)} of {batch.flagged})", flagged))
+        _print_rows(f"Flagged ({len(flagged)} of {batch.flagged})", flagged, console)
     if failed:
-        console.print(_table(f"Not scanned ({len(failed)} of {counts['unreadable'] + counts['too-large']})", failed))
+        _print_rows(f"Not scanned ({len(failed)} of {counts['unreadable'] + counts['too-large']})", failed, console)
     tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     lines = [f"{_count(counts.total(), 'file')}: {tally}. {settings.detector} scored {receipt.scored} anew."]
     if batch.declared_only:
@@ -169,17 +169,16 @@ def describe_training(weights: Path) -> str:
     return f"Saved as {weights}.\nNext: `overpaint calibrate OTHER_REAL_PHOTOS {flag}`, then scan with the same flag."
 
 
-def _table(title: str, rows: Iterable[Row]) -> Table:
-    table = Table(title=title, title_justify="left", title_style="bold", box=None, pad_edge=False, show_header=False)
-    for no_wrap in (False, True, False):
-        table.add_column(overflow="fold", no_wrap=no_wrap)
+def _print_rows(title: str, rows: Iterable[Row], console: Console) -> None:
+    """Each path is on one line, however long, so that it can be copied."""
+    console.print(Text(title, "bold"))
     for row in rows:
         shown = row["path"].removeprefix(f"{Path.cwd()}{os.sep}")
         verdict = (row["verdict"] or row["status"]) + (f" p={row['p_value']:.2g}" if row["p_value"] else "")
         why = f"declared {row['declared']}; {row['reason']}" if row["declared_ai"] else row["reason"]
-        table.add_row(*(Text(printable(cell)) for cell in (shown, verdict, why)))
-    table.add_row()
-    return table
+        console.print(Text(printable(f"{shown}: {verdict}")), soft_wrap=True)
+        console.print(Padding(Text(printable(why), "dim"), (0, 0, 0, 4), expand=False))
+    console.print()
 
 
 def _count(number: int, noun: str) -> str:
