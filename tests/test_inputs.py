@@ -114,3 +114,10 @@ def test_an_overwrite_is_noticed_even_with_the_same_size_and_time(tmp_path, monk
 def test_the_times_of_a_fresh_file_are_not_trusted(tmp_path):
     touch(tmp_path, "a.png")
     assert identify(Source(tmp_path / "a.png")).stamp is None
+
+
+def test_the_companions_that_macos_leaves_are_no_images_unless_they_are(tmp_path):
+    (tmp_path / "._a.jpg").write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X")
+    (tmp_path / "._b.jpg").write_bytes(b"\xff\xd8\xff\xe0")
+    found = discover([tmp_path])
+    assert ([source.path.name for source in found.sources], found.skipped) == (["._b.jpg"], {"._*": 1})

@@ -137,3 +137,8 @@ def test_datasette_serves_thumbnails_on_loopback_only(scanned, quick, query):
             assert get(thumbnail)[0] == 404
         finally:
             server.terminate()
+
+
+def test_a_table_too_wide_for_the_terminal_keeps_each_value_on_one_line(scanned, quick, cli):
+    done = cli("query", f"SELECT '{'x' * 500}' AS path, NULL AS nothing_here, 0.5 AS score", "--out", quick.out)
+    assert done.stdout.split() == ["path", "x" * 500, "score", "0.5"]

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from pathlib import Path
@@ -120,10 +120,19 @@ def _walk(root: Path, skipped: Counter[str]) -> Iterator[Source]:
             if os.path.isdir(entry):  # noqa: PTH112
                 # Links go last, so that a folder is listed under its own name rather than an alias.
                 (folders.append if entry.is_symlink() else folders.appendleft)(path)
+            elif entry.name.startswith("._") and _is_apple_double(path):
+                skipped["._*"] += 1
             elif path.suffix.lower() in IMAGE_SUFFIXES:
                 yield Source(path)
             else:
                 skipped[path.suffix.lower()] += 1
+
+
+def _is_apple_double(path: Path) -> bool:
+    """On a card or a shared drive, macOS leaves one beside each photo, under the photo's extension."""
+    with suppress(BadImage), _opening(path), path.open("rb") as file:
+        return file.read(4) == b"\0\5\26\7"
+    return False
 
 
 def _list(root: Path, skipped: Counter[str]) -> Iterator[Source]:

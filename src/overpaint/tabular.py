@@ -5,7 +5,8 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -65,9 +66,26 @@ def print_grid(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     for name in header:
         table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
-        cells = (f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell for cell in row)
-        table.add_row(*(Text(printable(cell)) for cell in cells))
+        table.add_row(*(Text(_shown(cell)) for cell in row))
     Console().print(table)
+
+
+def print_rows(header: Sequence[str], rows: Sequence[Row]) -> None:
+    """As a table if that fits the terminal, and else as a paragraph each, so that no path is broken."""
+    columns = ([name, *(_shown(row[name]) for row in rows)] for name in header)
+    if not rows or sum(2 + max(map(len, column)) for column in columns) <= shutil.get_terminal_size().columns:
+        return print_grid(header, (row.values() for row in rows))
+    indent = max(map(len, header))
+    for row in rows:
+        print(
+            *(f"{printable(name):{indent}}  {_shown(row[name])}" for name in header if row[name] is not None),
+            "",
+            sep="\n",
+        )
+
+
+def _shown(cell: object) -> str:
+    return printable(f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell)
 
 
 def print_figures(title: str, grid: Grid) -> None:

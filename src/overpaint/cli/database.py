@@ -35,7 +35,7 @@ def query(
         columns, rows = queries.rows(db, sql)
         if output != Format.table:
             return tabular.WRITERS[output](rows, sys.stdout)
-        tabular.print_grid(columns, (row.values() for row in islice(rows, _TABLE_ROWS)))
+        tabular.print_rows(columns, [*islice(rows, _TABLE_ROWS)])
         if next(rows, None):
             print(f"These are the first {_TABLE_ROWS} rows. --format csv gives all.")
 
