@@ -18,7 +18,7 @@ from timing import OVERPAINT, measure
 
 import overpaint
 
-SAMPLE = 16  # images, for the detectors whose cost does not depend on the image
+SAMPLE = 12  # images, for the detectors whose cost does not depend on the image
 
 
 def main(folder, baseline):

@@ -8,6 +8,7 @@ import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
@@ -52,7 +53,8 @@ def orchestrator() -> Iterator[None]:
         "server.ui.enabled": False,
         "logging.to_api.enabled": False,
     }
-    with listener, temporary_settings(private):
+    # Prefect saves the exception of a flow that fails, by default in the home folder and for good.
+    with listener, TemporaryDirectory() as spare, temporary_settings(private | {"results.local_storage_path": spare}):
         server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=True), log_config=None, log_level="critical"))
 
         async def serve() -> None:

@@ -13,6 +13,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from overpaint.errors import SetupError
 from overpaint.inputs import Source
+from overpaint.interrupts import interrupting
 from overpaint.settings import Settings
 from overpaint.store import MARKER, Shelf
 
@@ -27,6 +28,10 @@ class Workers(Protocol):
 class _Thread(ThreadPoolTaskRunner[Any]):
     def capacity(self) -> int:
         return 1  # a model already uses every core
+
+    def cancel_all(self) -> None:
+        with interrupting():
+            super().cancel_all()
 
 
 @contextmanager

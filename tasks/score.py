@@ -1,6 +1,7 @@
 """Scores images."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from overpaint.errors import BadImage
 from overpaint.inputs import Source
@@ -8,17 +9,22 @@ from overpaint.records import save_outcome
 from overpaint.scoring import decode, examine
 from overpaint.tasks.shard import Problems, Shard, shard_task
 
+_MOST_UNSAVED = 8  # a batch of the detector's, so that it need not wait for the disk, and a full one soon shows
+
 
 @shard_task
 def score_shard(shard: Shard[Source]) -> Problems:
-    problems, saved = {}, []
+    problems = {}
+    saving: deque[Future[None]] = deque()
     stream = ((key, decode(source)) for key, source in shard.items.items())
-    with ThreadPoolExecutor(1, "overpaint-save") as writer:  # so that the detector does not wait for the disk
+    with ThreadPoolExecutor(1, "overpaint-save") as writer:
         for sha256, outcome in examine(stream, shard.settings, shard.shelf.store):
             if isinstance(outcome, BadImage):
                 problems[sha256] = outcome
             else:
-                saved.append(writer.submit(save_outcome, shard.shelf, sha256, outcome))
-    for write in saved:
+                saving.append(writer.submit(save_outcome, shard.shelf, sha256, outcome))
+            if len(saving) > _MOST_UNSAVED:
+                saving.popleft().result()
+    for write in saving:
         write.result()
     return problems

@@ -220,6 +220,7 @@ def test_a_bad_url_stops_at_once(s3, bucket, quick, make_photos, tmp_path):
         ([f"{bucket}/nothing"], None, "does not exist"),
         (["s4://bucket"], None, "cannot reach s4://bucket"),
         (["s3://key:sec/ret@bucket"], None, "no password"),
+        (["ftp://me@mail:secret@127.0.0.1/a.jpg"], None, "no password"),
         (["https://token@127.0.0.1/a.jpg"], None, "no password"),
         (photos, f"{bucket}/mine", "not Overpaint's"),
         (photos, "s3://no-such-bucket/store", "cannot reach s3://no-such-bucket"),

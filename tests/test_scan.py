@@ -138,7 +138,8 @@ def test_a_scans_output_keeps_rows_that_an_overlapping_scan_recorded_last(quick,
         assert {row["path"] for row in results(db, first.paths, first.scan_id)} == set(map(str, photos[:2]))
 
 
-def test_ctrl_c_stops_within_the_shard(quick, make_photos, tmp_path):
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+def test_a_signal_stops_within_the_shard(stop, status, quick, make_photos, tmp_path):
     make_photos(tmp_path / "in", 40)
     slow = {
         "shard_size": 40,
@@ -151,9 +152,9 @@ def test_ctrl_c_stops_within_the_shard(quick, make_photos, tmp_path):
     ) as run:
         while not list(tmp_path.glob("*/store/scores/**/*.json")) and run.poll() is None:
             time.sleep(0.01)
-        run.send_signal(signal.SIGINT)
+        run.send_signal(stop)
         assert b"Traceback" not in run.communicate()[1]
-    assert run.returncode == 130
+    assert run.returncode == status
     assert 0 < len(list(tmp_path.glob("*/store/scores/**/*.json"))) < 30
 
 

@@ -59,8 +59,8 @@ def calibration_path(folder: Path, configuration: Mapping[str, object]) -> Path:
 def find_calibration(settings: Settings, configuration: Mapping[str, object]) -> tuple[Calibration, Path] | None:
     """The named file, else the user's own under the output folder, else the shipped one for this configuration."""
     valid = [configuration]
-    if (configuration["detector"], configuration.get("version")) == ("auto", 4):
-        # It is version 3 with `turn` raising fewer scores, so a calibration of that still bounds the false alarms.
+    if (configuration["detector"], configuration.get("version")) == ("auto", 4) and not settings.trace.weights:
+        # With the shipped weights no score lies above version 3's, whose calibrations thus still bound false alarms.
         valid.append({**configuration, "version": 3})
     usual = [*(calibration_path(settings.out, one) for one in valid), calibration_path(SHIPPED, configuration)]
     path = settings.calibration or next((path for path in usual if path.exists()), None)

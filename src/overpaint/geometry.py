@@ -10,6 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 VERSION = 2
 _SETTLED = 0.01  # the relative error of a squared singular value at which its estimate counts as final
+_ONE_BATCH = 64  # latents whose whole Jacobian comes from one batch of products, which is faster than iterating
 
 Map = Callable[[Tensor], Tensor]
 
@@ -62,20 +63,20 @@ def extreme_singular_values(decode: Map, latent: Tensor, steps: int) -> tuple[fl
     Lanczos iteration on JᵀJ, from products with J and Jᵀ alone. Every direction is kept, since a product costs far
     more than orthogonalising against all of them, and ARPACK's restarts would waste products.
     """
-    if latent.numel() <= steps:  # the whole Jacobian then takes no more products, and they can share a batch
+    if latent.numel() <= min(steps, _ONE_BATCH):
         singular = torch.linalg.svdvals(torch.func.jacfwd(decode)(latent).reshape(-1, latent.numel()).cpu().double())
         return float(singular[-1]), float(singular[0]), True
     pull_back = torch.func.vjp(decode, latent)[1]
     direction = torch.randn(latent.numel(), dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     basis, products = torch.empty(2, 0, latent.numel(), dtype=torch.float64)
-    for _ in range(steps):
+    for _ in range(min(steps, latent.numel())):
         basis = torch.cat([basis, (direction / direction.norm())[None]])
         pushed = torch.func.jvp(decode, (latent,), (basis[-1].view(latent.shape).to(latent),))[1]
         direction = pull_back(pushed)[0].detach().flatten().cpu().double()
         products = torch.cat([products, direction[None]])
         values, vectors = (part[..., [0, -1]] for part in torch.linalg.eigh(basis @ products.T))
         misfits = (products.T @ vectors - basis.T @ vectors * values).norm(dim=0)
-        if settled := bool((misfits <= _SETTLED * values).all()):
+        if settled := bool((misfits <= _SETTLED * values).all()) or len(basis) == latent.numel():
             break
         for _ in range(2):  # once leaves too much rounding error
             direction = direction - basis.T @ (basis @ direction)

@@ -120,12 +120,17 @@ def _walk(root: Path, skipped: Counter[str]) -> Iterator[Source]:
             if os.path.isdir(entry):  # noqa: PTH112
                 # Links go last, so that a folder is listed under its own name rather than an alias.
                 (folders.append if entry.is_symlink() else folders.appendleft)(path)
-            elif entry.name.startswith("._") and _is_apple_double(path):
-                skipped["._*"] += 1
-            elif path.suffix.lower() in IMAGE_SUFFIXES:
-                yield Source(path)
             else:
-                skipped[path.suffix.lower()] += 1
+                yield from _if_image(path, skipped)
+
+
+def _if_image(path: Path, skipped: Counter[str]) -> Iterator[Source]:
+    if path.suffix.lower() not in IMAGE_SUFFIXES:
+        skipped[path.suffix.lower()] += 1
+    elif path.name.startswith("._") and _is_apple_double(path):
+        skipped["._*"] += 1
+    else:
+        yield Source(path)
 
 
 def _is_apple_double(path: Path) -> bool:
@@ -143,10 +148,7 @@ def _list(root: Path, skipped: Counter[str]) -> Iterator[Source]:
         names = sorted(name.removeprefix(url.path).lstrip("/") for name in url.fs.find(url.path))
     ours = tuple(name.removesuffix(store.MARKER) for name in names if name.rpartition("/")[2] == store.MARKER)
     for name in (name for name in names if name and not (name.startswith(ours) or name.endswith("/"))):
-        if (suffix := Path(name).suffix.lower()) in IMAGE_SUFFIXES:
-            yield Source(root / name)
-        else:
-            skipped[suffix] += 1
+        yield from _if_image(root / name, skipped)
 
 
 def identify(source: Source, known: tuple[str | None, str | None] = (None, None)) -> Source:

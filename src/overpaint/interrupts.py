@@ -1,10 +1,8 @@
-"""Ctrl-C for worker threads. Python raises it in the main thread only, which would then wait out a whole task."""
+"""Stops worker threads. Ctrl-C and SIGTERM reach the main thread only, which would then wait out a whole task."""
 
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
 
 _interrupted = threading.Event()
 
@@ -14,18 +12,12 @@ class Interrupted(Exception):
 
 
 @contextmanager
-def relayed() -> Iterator[None]:
-    """Within the block, Ctrl-C also reaches `raise_if_interrupted`."""
-
-    def relay(*_: object) -> NoReturn:
-        _interrupted.set()
-        raise KeyboardInterrupt
-
-    previous = signal.signal(signal.SIGINT, relay)
+def interrupting() -> Iterator[None]:
+    """Within the block, `raise_if_interrupted` raises."""
+    _interrupted.set()
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, previous)
         _interrupted.clear()
 
 

@@ -62,12 +62,15 @@ def print_grid(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     from rich.table import Table
     from rich.text import Text
 
+    names, *body = lines = [[*map(_shown, line)] for line in (header, *rows)]
+    # Cells may wrap between words, but a table that would have to break one is left wider than the terminal.
+    least = [max(map(len, " ".join(column).split()), default=0) for column in zip(*lines, strict=True)]
     table = Table(box=None, pad_edge=False)
-    for name in header:
-        table.add_column(Text(printable(name)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(_shown(cell)) for cell in row))
-    Console().print(table)
+    for name, width in zip(names, least, strict=True):
+        table.add_column(Text(name), overflow="fold", min_width=width)
+    for row in body:
+        table.add_row(*map(Text, row))
+    Console().print(table, crop=False)
 
 
 def print_rows(header: Sequence[str], rows: Sequence[Row]) -> None:

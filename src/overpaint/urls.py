@@ -18,7 +18,7 @@ def is_url(name: str | Path) -> bool:
 
 def without_password(name: str) -> str:
     """Names are recorded, in the database and in Prefect."""
-    if re.match(r"https?://[^/]*@|[\w+]+://[^/@:]*:(?!\d+/).*@", name):
+    if re.match(r"https?://[^/]*@|[\w+]+://[^/:]*:(?!\d+/).*@", name):
         raise SetupError("a URL must hold no password. Give credentials in the environment, as AWS_ACCESS_KEY_ID.")
     return name
 

@@ -9,7 +9,6 @@ import warnings
 
 import typer
 
-from overpaint import interrupts
 from overpaint.cli import context, database, dataset, research, scanning
 from overpaint.errors import SetupError
 
@@ -39,8 +38,7 @@ def main() -> None:
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
     atexit.register(gc.freeze)
     try:
-        with interrupts.relayed():
-            app()
+        app()
     except SetupError as error:
         print(f"overpaint: {error}", file=sys.stderr)
         sys.exit(2)
