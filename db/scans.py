@@ -88,7 +88,8 @@ def record(db: Connection, scan_id: int, entries: Sequence[tuple[Source, Mapping
                     before, now = (one.get("verdict") or one.get("status") for one in (earlier.get(path, {}), finding))
                     news.append(finding | {"scan_id": scan_id, "earlier_verdict": None if before == now else before})
             if news:
-                ids.update(db.execute(insert(Finding).returning(Finding.path, Finding.id), news).tuples().all())
+                added = db.execute(insert(Finding).returning(Finding.path, Finding.id), news)
+                ids |= {row.path: row.id for row in added}
             sources = {path: source for path, (source, _) in chunk.items()}
             files = ({"path": path, "stamp": one.stamp, "finding_id": ids[path]} for path, one in sources.items())
             insert_rows(db, File, (file | {"scan_id": scan_id} for file in files))
