@@ -7,7 +7,7 @@ stages:
       - ${pipeline.data}
       - flows/ingest.py
       - src/overpaint/bench/embedded.py
-      - src/overpaint/bench/layouts.py
+      - src/overpaint/inputs/layouts.py
       - src/overpaint/bench/selection.py
     params: [pipeline.data, pipeline.limit, pipeline.autoencoders]
     outs: [pipeline/data]
@@ -23,7 +23,7 @@ stages:
       - tasks/objects.py
       - src/overpaint/dataset
       - src/overpaint/editors
-      - src/overpaint/finders
+      - src/overpaint/object_detectors
     params: [dataset, edits.autoencoder, edits.size, edits.steps, pipeline.annotations]
     outs:
       - pipeline/dataset/attempts.jsonl
@@ -81,10 +81,10 @@ stages:
       - pipeline/data
       - tasks/edit.py
       - src/overpaint/bench/plan.py
-      - src/overpaint/conditions.py
+      - src/overpaint/imaging/conditions.py
       - src/overpaint/editors
-      - src/overpaint/edits.py
-      - src/overpaint/reconstruction.py
+      - src/overpaint/editors/edits.py
+      - src/overpaint/engine/reconstruction.py
     params:
       - edits
       - reconstruction.view
@@ -106,7 +106,7 @@ stages:
 
   train:
     cmd: overpaint stage train
-    deps: [pipeline/data, flows/train.py, src/overpaint/training, src/overpaint/engine, src/overpaint/fusion.py]
+    deps: [pipeline/data, flows/train.py, src/overpaint/training, src/overpaint/engine, src/overpaint/tracer/fusion.py]
     params: [train, turn, pipeline.small.train]
     outs: [pipeline/trace.safetensors]
 
@@ -125,11 +125,11 @@ stages:
       - flows/bench.py
       - tasks/bench.py
       - src/overpaint/bench/plan.py
-      - src/overpaint/conditions.py
+      - src/overpaint/imaging/conditions.py
       - src/overpaint/detectors
       - src/overpaint/engine
-      - src/overpaint/reconstruction.py
-      - src/overpaint/scoring.py
+      - src/overpaint/engine/reconstruction.py
+      - src/overpaint/scanning/scoring.py
     params:
       - reconstruction
       - edits

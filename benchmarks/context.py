@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from overpaint.classes import CLASSES
 from overpaint.context import predicting
 from overpaint.context.fitting import read_layouts
+from overpaint.imaging.classes import CLASSES
 from overpaint.judges import statistical
 
 DRAWS = 5  # of the random object, to steady the figures

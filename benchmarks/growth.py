@@ -19,7 +19,8 @@ BARE = "import overpaint, sys; overpaint.scan(sys.argv[1], detector='trace')"
 TIMED = """
 import pathlib, time
 from overpaint.cli import main
-from overpaint.tasks import preview, score
+from overpaint.tasks import preview
+from overpaint.tasks import score
 
 def timed(work):
     def task(shard):

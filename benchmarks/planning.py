@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from overpaint.classes import CLASSES
+from overpaint.imaging.classes import CLASSES
 
 IMAGES, OBJECTS, POINTS = 118_287, 860_001, 27
 

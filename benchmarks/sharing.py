@@ -21,10 +21,11 @@ from safetensors.torch import load_file
 from torchmetrics.functional import image as metrics
 from torchmetrics.functional.image import dists, lpips
 
-from overpaint import edits, hub, reconstruction
 from overpaint.detectors import find_detector
+from overpaint.editors import edits
+from overpaint.engine import hub, reconstruction
+from overpaint.engine.workspace import Workspace
 from overpaint.settings import Distance, Settings
-from overpaint.workspace import Workspace
 
 DETECTORS = ("aeroblade", "hfi", "rdd", "regap")
 

@@ -15,7 +15,7 @@ from overpaint.db.labels import add_labels
 from overpaint.db.models import BenchImage, Benchmark, BenchMetric, BenchRow, BenchScore
 from overpaint.db.scans import add_configuration, add_edits
 from overpaint.settings import Settings
-from overpaint.store import Store
+from overpaint.storage.store import Store
 
 
 def record_benchmark(db: Connection, scores: Scores, results: Sequence[Evaluated], settings: Settings) -> None:

@@ -9,8 +9,8 @@ from sqlalchemy.exc import DatabaseError
 
 from overpaint.db import FILENAME, REVISION
 from overpaint.db.models import Base
-from overpaint.errors import SetupError
-from overpaint.streams import batched
+from overpaint.runtime.errors import SetupError
+from overpaint.runtime.streams import batched
 
 CHUNK = 1000  # rows or paths in one statement, well within SQLite's limit on parameters
 _WAIT_FOR_WRITER_S = 120

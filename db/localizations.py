@@ -9,7 +9,7 @@ from overpaint.db.connection import insert_rows, writing
 from overpaint.db.models import Localization, PixelMetric
 from overpaint.db.scans import add_configuration
 from overpaint.locating.results import Figures
-from overpaint.scoring import configuration
+from overpaint.scanning.scoring import configuration
 from overpaint.settings import Settings
 
 

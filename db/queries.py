@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from overpaint.db import FILENAME, REVISION
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 
 # Each starts from a partial index, where the view `results` would have to be read whole.
 NAMED = {

@@ -9,17 +9,17 @@ from typing import Any
 from sqlalchemy import Connection, delete, select, text, update
 from sqlalchemy.dialects.sqlite import insert
 
-from overpaint.calibration import Calibration
 from overpaint.context.objects import RatedObject
 from overpaint.db import models
 from overpaint.db.connection import CHUNK, insert_rows, writing
 from overpaint.db.labels import add_labels
 from overpaint.db.models import File, Finding, Scan
 from overpaint.detectors import Edit
-from overpaint.inputs import Source, path_text
+from overpaint.inputs.sources import Source, path_text
+from overpaint.runtime.streams import batched
+from overpaint.scanning.calibration import Calibration
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint
-from overpaint.streams import batched
+from overpaint.storage.store import Store, fingerprint
 
 
 def add_configuration(db: Connection, configuration: Mapping[str, object]) -> str:

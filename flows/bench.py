@@ -5,7 +5,6 @@ from pathlib import Path
 
 from prefect import flow
 
-from overpaint import scoring
 from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated, evaluate
 from overpaint.bench.imported import read_scores
@@ -15,12 +14,13 @@ from overpaint.bench.selection import Selection, select
 from overpaint.db.benchmarks import record_benchmark
 from overpaint.db.connection import open_database
 from overpaint.detectors import find_detector
-from overpaint.errors import SetupError
 from overpaint.flows.edit import make_edits
-from overpaint.flows.shards import fill
-from overpaint.inputs import Source, path_text
+from overpaint.flows.execution.shards import fill
+from overpaint.inputs.sources import Source, path_text
+from overpaint.runtime.errors import SetupError
+from overpaint.scanning import scoring
 from overpaint.settings import Settings
-from overpaint.store import Store
+from overpaint.storage.store import Store
 from overpaint.tasks.bench import Job, bench_shard, undone
 
 REPORT = "bench"

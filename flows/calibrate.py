@@ -5,15 +5,16 @@ from pathlib import Path
 
 from prefect import flow
 
-from overpaint import conditions, scoring
-from overpaint.calibration import Calibration, calibration_path, require_photos
-from overpaint.copies import originals
 from overpaint.detectors import find_detector
-from overpaint.flows.shards import ensure
-from overpaint.inputs import by_content, discover_real
+from overpaint.flows.execution.shards import ensure
+from overpaint.imaging import conditions
+from overpaint.imaging.copies import originals
+from overpaint.inputs.sources import by_content, discover_real
+from overpaint.scanning import scoring
+from overpaint.scanning.calibration import Calibration, calibration_path, require_photos
+from overpaint.scanning.summary import CalibrationReceipt
 from overpaint.settings import Settings
-from overpaint.store import Store, write_atomically
-from overpaint.summary import CalibrationReceipt
+from overpaint.storage.store import Store, write_atomically
 from overpaint.tasks.calibrate import score_conditions_shard, thumbnail_shard
 
 

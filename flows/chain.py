@@ -7,9 +7,9 @@ from prefect import flow
 
 from overpaint.bench.metrics import FEWEST_FOR_THRESHOLD
 from overpaint.dataset.records import read_kept
-from overpaint.errors import SetupError
 from overpaint.flows import bench, dataset, locate, publish
 from overpaint.flows.label import label
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from prefect import flow
 
-from overpaint import scoring
-from overpaint.copies import originals
 from overpaint.dataset import files, inpainting, planning
 from overpaint.dataset.annotations import Instance, Scene, read_annotations
 from overpaint.dataset.photos import find_photos, match
@@ -16,14 +14,16 @@ from overpaint.dataset.planning import Job, Photo
 from overpaint.dataset.receipts import describe_plan
 from overpaint.dataset.records import Attempt, Judgement
 from overpaint.editors import require_drawing
-from overpaint.errors import BadImage, SetupError
-from overpaint.finders import SURE
+from overpaint.flows.execution.shards import fill
 from overpaint.flows.objects import find_objects
 from overpaint.flows.publish import save
-from overpaint.flows.shards import fill
-from overpaint.inputs import Source, identify_all, path_text
+from overpaint.imaging.copies import originals
+from overpaint.inputs.sources import Source, identify_all, path_text
+from overpaint.object_detectors import SURE
+from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.scanning import scoring
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint
+from overpaint.storage.store import Store, fingerprint
 from overpaint.tasks.dataset import inpaint_shard, write_shard
 
 Plan = tuple[dict[str, Job], list[Attempt], Path | None]

@@ -7,20 +7,21 @@ from pathlib import Path
 from PIL import Image
 from prefect import flow
 
-from overpaint import edits, reconstruction, scoring
-from overpaint.conditions import degrade
 from overpaint.db import scans
 from overpaint.db.connection import open_database, writing
 from overpaint.detectors import Edit
-from overpaint.editors import diffusion
+from overpaint.editors import diffusion, edits
 from overpaint.editors.imported import ORIGINALS
-from overpaint.errors import BadImage
-from overpaint.flows.shards import settle
-from overpaint.images import encode
-from overpaint.inputs import Source, discover, identify_all
+from overpaint.engine import reconstruction
+from overpaint.flows.execution.shards import settle
+from overpaint.imaging.conditions import degrade
+from overpaint.imaging.images import encode
+from overpaint.inputs.sources import Source, discover, identify_all
+from overpaint.runtime.errors import BadImage
+from overpaint.scanning import scoring
+from overpaint.scanning.summary import EditReceipt
 from overpaint.settings import Settings
-from overpaint.store import Store, require_empty, write_atomically
-from overpaint.summary import EditReceipt
+from overpaint.storage.store import Store, require_empty, write_atomically
 from overpaint.tasks.edit import edit_shard
 
 

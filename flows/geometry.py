@@ -7,13 +7,14 @@ from typing import Any
 
 from prefect import flow
 
-from overpaint import geometry as measuring
-from overpaint import hub, scoring
-from overpaint.errors import BadImage
-from overpaint.flows.shards import settle
-from overpaint.inputs import discover, identify_all, path_text
+from overpaint.engine import geometry as measuring
+from overpaint.engine import hub
+from overpaint.flows.execution.shards import settle
+from overpaint.inputs.sources import discover, identify_all, path_text
+from overpaint.runtime.errors import BadImage
+from overpaint.scanning import scoring
 from overpaint.settings import Settings
-from overpaint.store import Store
+from overpaint.storage.store import Store
 from overpaint.tasks.geometry import geometry_shard
 
 

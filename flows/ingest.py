@@ -5,17 +5,18 @@ from pathlib import Path
 
 from prefect import flow
 
-from overpaint import hub, scoring
 from overpaint.bench import embedded
-from overpaint.bench.layouts import LABELS, Sample, read_layout
 from overpaint.bench.selection import distinct, limited, with_threshold_photos
 from overpaint.bench.tables import RECONSTRUCTED
-from overpaint.flows.shards import ensure
-from overpaint.images import encode
-from overpaint.inputs import Source, discover, identify
+from overpaint.engine import hub
+from overpaint.flows.execution.shards import ensure
+from overpaint.imaging.images import encode
+from overpaint.inputs.layouts import LABELS, Sample, read_layout
+from overpaint.inputs.sources import Source, discover, identify
+from overpaint.output.tabular import save_csv
+from overpaint.scanning import scoring
 from overpaint.settings import Settings
-from overpaint.store import Store, write_atomically
-from overpaint.tabular import save_csv
+from overpaint.storage.store import Store, write_atomically
 from overpaint.tasks.bench import TWIN_SIDE, twin_shard
 
 PHOTOS = "photos.csv"

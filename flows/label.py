@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 from prefect import flow
 
-from overpaint import urls
 from overpaint.bench.metrics import Group, estimate
 from overpaint.dataset import review
 from overpaint.dataset.cases import RESCALED, SWAPPED, UNTOUCHED
 from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, read_attempts, read_kept
 from overpaint.dataset.review import Trial
-from overpaint.errors import SetupError
-from overpaint.finders import find_finder
-from overpaint.flows.shards import ensure, lacking, make
+from overpaint.flows.execution.shards import ensure, lacking, make
 from overpaint.judges import QUESTIONS, Rating, find_judge
+from overpaint.object_detectors import find_finder
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint, write_atomically
+from overpaint.storage import urls
+from overpaint.storage.store import Store, fingerprint, write_atomically
 from overpaint.tasks.label import judge_shard, verify_shard
 from overpaint.tasks.shard import Problems
 

@@ -11,22 +11,22 @@ from overpaint.context.objects import rate_objects
 from overpaint.db.connection import open_database
 from overpaint.db.localizations import record_localization
 from overpaint.detectors import find_detector
-from overpaint.errors import BadImage, SetupError
 from overpaint.flows.objects import Found, find_objects
 from overpaint.flows.outcomes import Outcomes, find_outcomes
-from overpaint.inputs import Source, identify_all, path_text, read_picture
+from overpaint.imaging.masks import Mask
+from overpaint.inputs.sources import Source, identify_all, path_text, read_picture
 from overpaint.locating import enhancing, figures, results
 from overpaint.locating.maps import find_map, read_map
 from overpaint.locating.metrics import Map, pixel_metrics
 from overpaint.locating.results import Figures
 from overpaint.locating.subjects import Subject, read_subjects
-from overpaint.masks import Mask
-from overpaint.progress import progress_bar
-from overpaint.records import outcome_shelf
-from overpaint.scoring import configuration
+from overpaint.output.tabular import write_grid
+from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.runtime.progress import progress_bar
+from overpaint.scanning.records import outcome_shelf
+from overpaint.scanning.scoring import configuration
 from overpaint.settings import Settings
-from overpaint.store import Store, replacing, write_atomically
-from overpaint.tabular import write_grid
+from overpaint.storage.store import Store, replacing, write_atomically
 
 REPORT = "locate"
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from overpaint import scoring
-from overpaint.boxes import Thing
-from overpaint.errors import BadImage
-from overpaint.finders import find_finder
-from overpaint.flows.shards import settle
-from overpaint.inputs import Source
+from overpaint.flows.execution.shards import settle
+from overpaint.imaging.boxes import Thing
+from overpaint.inputs.sources import Source
+from overpaint.object_detectors import find_finder
+from overpaint.runtime.errors import BadImage
+from overpaint.scanning import scoring
 from overpaint.settings import Settings
-from overpaint.store import Store
+from overpaint.storage.store import Store
 from overpaint.tasks.objects import find_shard
 
 

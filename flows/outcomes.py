@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from overpaint.db.connection import CHUNK
-from overpaint.errors import BadImage
-from overpaint.flows.shards import make
-from overpaint.inputs import Source
-from overpaint.records import load_outcome
-from overpaint.scoring import Outcome
+from overpaint.flows.execution.shards import make
+from overpaint.inputs.sources import Source
+from overpaint.runtime.errors import BadImage
+from overpaint.runtime.streams import batched, each
+from overpaint.scanning.records import load_outcome
+from overpaint.scanning.scoring import Outcome
 from overpaint.settings import Settings
-from overpaint.store import Shelf
-from overpaint.streams import batched, each
+from overpaint.storage.store import Shelf
 from overpaint.tasks.score import score_shard
 
 Outcomes = Mapping[str, tuple[Outcome | BadImage, Mapping[str, Path]]]

@@ -7,19 +7,19 @@ import torch
 from prefect import flow
 from safetensors.torch import load_file
 
-from overpaint import hub
-from overpaint.boxes import Thing
-from overpaint.classes import CLASSES, CLIQUE_OF
 from overpaint.context import predicting
 from overpaint.context.objects import suggestions
 from overpaint.dataset.records import Attempt, read_kept
-from overpaint.errors import SetupError
-from overpaint.finders import find_finder
-from overpaint.flows.shards import ensure
+from overpaint.engine import hub
+from overpaint.flows.execution.shards import ensure
+from overpaint.imaging.boxes import Thing
+from overpaint.imaging.classes import CLASSES, CLIQUE_OF
 from overpaint.judges import statistical
+from overpaint.object_detectors import find_finder
+from overpaint.output.tabular import Grid, write_grid
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
-from overpaint.store import Store
-from overpaint.tabular import Grid, write_grid
+from overpaint.storage.store import Store
 from overpaint.tasks.context import latents_shard, neighbours_shard
 
 

@@ -7,8 +7,8 @@ from overpaint.dataset import exchange, files
 from overpaint.dataset.records import Answer, Attempt, Judgement, consensus, read_attempts, read_kept
 from overpaint.db.connection import open_database
 from overpaint.db.datasets import record_dataset
-from overpaint.errors import SetupError
-from overpaint.store import require_empty
+from overpaint.runtime.errors import SetupError
+from overpaint.storage.store import require_empty
 
 
 def save(attempts: Sequence[Attempt], judgements: Sequence[Judgement], folder: Path) -> None:

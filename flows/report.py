@@ -5,15 +5,16 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from overpaint import previews, report
-from overpaint.calibration import Calibration
 from overpaint.db import scans
-from overpaint.flows.shards import fill
-from overpaint.inputs import Source, path_text
+from overpaint.flows.execution.shards import fill
+from overpaint.inputs.sources import Source, path_text
+from overpaint.output import previews
+from overpaint.runtime.streams import each
+from overpaint.scanning import report
+from overpaint.scanning.calibration import Calibration
+from overpaint.scanning.summary import Batch
 from overpaint.settings import Settings
-from overpaint.store import Store, write_atomically
-from overpaint.streams import each
-from overpaint.summary import Batch
+from overpaint.storage.store import Store, write_atomically
 from overpaint.tasks.preview import preview_shard
 
 

@@ -7,25 +7,25 @@ from pathlib import Path
 from prefect import flow
 from sqlalchemy import Connection
 
-from overpaint.calibration import find_calibration
 from overpaint.context.objects import rate_objects
 from overpaint.db import scans
 from overpaint.db.connection import CHUNK, open_database, writing
-from overpaint.errors import BadImage
-from overpaint.finders import find_finder
 from overpaint.flows.objects import Found, find_objects
 from overpaint.flows.outcomes import find_outcomes
 from overpaint.flows.report import write_report
-from overpaint.inputs import Source, discover, identify_all, path_text
+from overpaint.inputs.sources import Source, discover, identify_all, path_text
 from overpaint.judges import statistical
-from overpaint.records import MAPS, outcome_shelf
-from overpaint.report import require_ours
-from overpaint.scoring import Outcome, configuration
+from overpaint.object_detectors import find_finder
+from overpaint.runtime.errors import BadImage
+from overpaint.runtime.streams import batched
+from overpaint.scanning.calibration import find_calibration
+from overpaint.scanning.records import MAPS, outcome_shelf
+from overpaint.scanning.report import require_ours
+from overpaint.scanning.scoring import Outcome, configuration
+from overpaint.scanning.summary import ScanReceipt
+from overpaint.scanning.verdicts import judge
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint
-from overpaint.streams import batched
-from overpaint.summary import ScanReceipt
-from overpaint.verdicts import judge
+from overpaint.storage.store import Store, fingerprint
 
 
 @flow(name="overpaint-scan")

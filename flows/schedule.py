@@ -20,17 +20,17 @@ from prefect.schedules import Cron
 from prefect.settings import temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
-from overpaint import urls
-from overpaint.calibration import find_calibration
-from overpaint.errors import NoImages, SetupError
+from overpaint.flows.execution.server import bypass_proxy
 from overpaint.flows.scan import scan
-from overpaint.flows.server import bypass_proxy
-from overpaint.inputs import absolute
-from overpaint.scoring import configuration
+from overpaint.inputs.sources import absolute
+from overpaint.output.tabular import markdown_text
+from overpaint.runtime.errors import NoImages, SetupError
+from overpaint.scanning.calibration import find_calibration
+from overpaint.scanning.scoring import configuration
+from overpaint.scanning.summary import describe_rate
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint
-from overpaint.summary import describe_rate
-from overpaint.tabular import markdown_text
+from overpaint.storage import urls
+from overpaint.storage.store import Store, fingerprint
 
 _START_S = 120
 _PASSWORD = "password"
@@ -98,7 +98,7 @@ def _scheduler(home: Path) -> Iterator[str]:
         port = probe.getsockname()[1]
     address = f"http://127.0.0.1:{port}"
     own = {"PREFECT_HOME": str(home), "PREFECT_API_URL": f"{address}/api", "PREFECT_SERVER_API_AUTH_STRING": password}
-    command = [sys.executable, "-m", "overpaint.flows.daemon", str(port)]
+    command = [sys.executable, "-m", "overpaint.flows.execution.daemon", str(port)]
     private: dict[Any, object] = {"api.url": f"{address}/api", "api.key": None, "api.auth_string": password}
     with (
         (home / "server.log").open("wb") as log,

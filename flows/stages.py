@@ -11,9 +11,9 @@ from operator import attrgetter
 from pathlib import Path
 
 from overpaint.bench.scores import Scores
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
-from overpaint.store import Store, write_atomically
+from overpaint.storage.store import Store, write_atomically
 
 FOLDER = Path("pipeline")
 MANIFEST = FOLDER / "data" / "manifest.csv"

@@ -5,18 +5,18 @@ from functools import partial
 
 from prefect import flow
 
-from overpaint import hub
 from overpaint.context import distilling
 from overpaint.context.grading import table_3
 from overpaint.dataset.cases import SWAPPED, UNTOUCHED, make_case
 from overpaint.dataset.records import RELEASE, Attempt, Judgement, consensus, read_kept
-from overpaint.errors import SetupError
+from overpaint.engine import hub
+from overpaint.flows.execution.workers import run
 from overpaint.flows.label import TEACHER, judged
-from overpaint.flows.workers import run
 from overpaint.judges import students
+from overpaint.output.tabular import Grid, write_grid
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
-from overpaint.store import Store
-from overpaint.tabular import Grid, write_grid
+from overpaint.storage.store import Store
 from overpaint.tasks.context import teach_student
 
 FOLDER = "students"

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from prefect import Task, flow
 
-from overpaint import hub
 from overpaint.detectors import turn
-from overpaint.errors import SetupError
-from overpaint.flows.shards import ensure
-from overpaint.flows.workers import run
-from overpaint.inputs import by_content, discover_real
+from overpaint.engine import hub
+from overpaint.flows.execution.shards import ensure
+from overpaint.flows.execution.workers import run
+from overpaint.inputs.sources import by_content, discover_real
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
-from overpaint.store import Store, fingerprint, write_atomically
+from overpaint.storage.store import Store, fingerprint, write_atomically
 from overpaint.tasks import train as steps
 from overpaint.training import fit_fusion, fit_grain, fit_region, fit_seams, fit_structure, pairs, roughen
 

@@ -7,15 +7,15 @@ import numpy as np
 from PIL import Image
 
 from overpaint.bench.plan import Variant
-from overpaint.conditions import degrade
-from overpaint.errors import BadImage
-from overpaint.images import encode, open_image, upright_rgb
-from overpaint.inputs import Source, read_content, read_picture
-from overpaint.scoring import Outcome, examine_one
-from overpaint.store import Shelf, write_atomically
+from overpaint.engine.workspace import Workspace
+from overpaint.imaging.conditions import degrade
+from overpaint.imaging.images import encode, open_image, upright_rgb
+from overpaint.imaging.texture import BLOCK, lack_of_evidence
+from overpaint.inputs.sources import Source, read_content, read_picture
+from overpaint.runtime.errors import BadImage
+from overpaint.scanning.scoring import Outcome, examine_one
+from overpaint.storage.store import Shelf, write_atomically
 from overpaint.tasks.shard import Shard, item_task
-from overpaint.texture import BLOCK, lack_of_evidence
-from overpaint.workspace import Workspace
 
 Job = tuple[Variant, Shelf]
 TWIN_SIDE = 512  # px at most

@@ -1,11 +1,11 @@
 """Scores real photos under every condition that a calibration covers."""
 
-from overpaint.conditions import saved_versions
-from overpaint.copies import thumbnail
-from overpaint.errors import BadImage
-from overpaint.inputs import Source, read_picture
-from overpaint.scoring import examine
-from overpaint.store import write_atomically
+from overpaint.imaging.conditions import saved_versions
+from overpaint.imaging.copies import thumbnail
+from overpaint.inputs.sources import Source, read_picture
+from overpaint.runtime.errors import BadImage
+from overpaint.scanning.scoring import examine
+from overpaint.storage.store import write_atomically
 from overpaint.tasks.shard import Shard, item_task
 
 

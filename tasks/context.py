@@ -14,10 +14,10 @@ from overpaint.dataset.records import Attempt
 from overpaint.engine.autoencoder import load_autoencoder
 from overpaint.engine.hardware import Hardware, to_tensor
 from overpaint.engine.vlm import load_vlm
-from overpaint.images import open_file
-from overpaint.progress import progress_bar
+from overpaint.imaging.images import open_file
+from overpaint.runtime.progress import progress_bar
 from overpaint.settings import Settings
-from overpaint.store import Shelf, write_atomically
+from overpaint.storage.store import Shelf, write_atomically
 from overpaint.tasks.shard import Shard, item_task
 
 

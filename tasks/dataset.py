@@ -3,9 +3,9 @@
 from overpaint.dataset import files, inpainting
 from overpaint.dataset.planning import Job
 from overpaint.dataset.records import Attempt
-from overpaint.images import encode
-from overpaint.inputs import Source, read_picture
-from overpaint.store import write_atomically
+from overpaint.imaging.images import encode
+from overpaint.inputs.sources import Source, read_picture
+from overpaint.storage.store import write_atomically
 from overpaint.tasks.shard import Shard, item_task
 
 Kept = tuple[Attempt, Source]

@@ -1,11 +1,12 @@
 """Makes ReGap's edits ahead of scoring, so that an editor and the scoring models need not share memory."""
 
-from overpaint import edits, reconstruction
-from overpaint.conditions import degrade
-from overpaint.inputs import Source, read_picture
+from overpaint.editors import edits
+from overpaint.engine import reconstruction
+from overpaint.engine.workspace import Workspace
+from overpaint.imaging.conditions import degrade
+from overpaint.imaging.texture import lack_of_evidence
+from overpaint.inputs.sources import Source, read_picture
 from overpaint.tasks.shard import Shard, item_task
-from overpaint.texture import lack_of_evidence
-from overpaint.workspace import Workspace
 
 
 @item_task

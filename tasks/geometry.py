@@ -3,12 +3,12 @@
 import numpy as np
 
 from overpaint.engine.autoencoder import load_autoencoder
+from overpaint.engine.geometry import measure
 from overpaint.engine.hardware import Hardware, to_tensor
-from overpaint.errors import BadImage
-from overpaint.geometry import measure
-from overpaint.inputs import Source, read_picture
+from overpaint.imaging.texture import most_textured_tile
+from overpaint.inputs.sources import Source, read_picture
+from overpaint.runtime.errors import BadImage
 from overpaint.tasks.shard import Shard, item_task
-from overpaint.texture import most_textured_tile
 
 
 @item_task

@@ -3,10 +3,10 @@
 from overpaint.dataset import files, inpainting
 from overpaint.dataset.cases import make_case
 from overpaint.dataset.records import Attempt
-from overpaint.errors import BadImage, caught
-from overpaint.interrupts import raise_if_interrupted
 from overpaint.judges import find_judge
-from overpaint.streams import batched
+from overpaint.runtime.errors import BadImage, caught
+from overpaint.runtime.interrupts import raise_if_interrupted
+from overpaint.runtime.streams import batched
 from overpaint.tasks.shard import Problems, Shard, item_task, shard_task
 
 

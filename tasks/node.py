@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from overpaint import hub
+from overpaint.engine import hub
 
 FOLDER, COMMITS = "OVERPAINT_FOLDER", "OVERPAINT_COMMITS"  # variables of the environment
 

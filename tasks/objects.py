@@ -1,9 +1,9 @@
 """Finds the objects in images."""
 
-from overpaint.copies import thumbnail
-from overpaint.finders import find_finder
-from overpaint.inputs import Source, read_picture
-from overpaint.store import write_atomically
+from overpaint.imaging.copies import thumbnail
+from overpaint.inputs.sources import Source, read_picture
+from overpaint.object_detectors import find_finder
+from overpaint.storage.store import write_atomically
 from overpaint.tasks.shard import Shard, item_task
 
 

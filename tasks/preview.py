@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from overpaint import previews
-from overpaint.errors import BadImage
-from overpaint.images import open_file
-from overpaint.inputs import Source, read_content
+from overpaint.imaging.images import open_file
+from overpaint.inputs.sources import Source, read_content
+from overpaint.output import previews
+from overpaint.runtime.errors import BadImage
 from overpaint.tasks.shard import Shard, item_task
 
 Shown = tuple[Source, Path | None]

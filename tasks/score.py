@@ -3,10 +3,10 @@
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from overpaint.errors import BadImage
-from overpaint.inputs import Source
-from overpaint.records import save_outcome
-from overpaint.scoring import decode, examine
+from overpaint.inputs.sources import Source
+from overpaint.runtime.errors import BadImage
+from overpaint.scanning.records import save_outcome
+from overpaint.scanning.scoring import decode, examine
 from overpaint.tasks.shard import Problems, Shard, shard_task
 
 _MOST_UNSAVED = 8  # a batch of the detector's, so that it need not wait for the disk, and a full one soon shows

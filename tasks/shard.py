@@ -5,10 +5,10 @@ from typing import Any, Generic, TypeVar
 
 from prefect import Task, task
 
-from overpaint.errors import BadImage, caught
-from overpaint.interrupts import raise_if_interrupted
+from overpaint.runtime.errors import BadImage, caught
+from overpaint.runtime.interrupts import raise_if_interrupted
 from overpaint.settings import Settings
-from overpaint.store import Shelf, fingerprint
+from overpaint.storage.store import Shelf, fingerprint
 
 Item = TypeVar("Item")
 

@@ -11,20 +11,20 @@ from torch import Tensor
 from overpaint.detectors import turn
 from overpaint.engine.autoencoder import load_autoencoder
 from overpaint.engine.hardware import Hardware
-from overpaint.engine.tracer import Tracer
-from overpaint.errors import BadImage
-from overpaint.images import open_image
-from overpaint.inputs import Source, read_content
-from overpaint.progress import progress_bar
-from overpaint.scoring import decode
+from overpaint.imaging.images import open_image
+from overpaint.inputs.sources import Source, read_content
+from overpaint.runtime.errors import BadImage
+from overpaint.runtime.progress import progress_bar
+from overpaint.scanning.scoring import decode
 from overpaint.settings import Settings
-from overpaint.store import Shelf, fingerprint, write_atomically
+from overpaint.storage.store import Shelf, fingerprint, write_atomically
 from overpaint.tasks.shard import Shard, item_task
+from overpaint.tracer.reader import Tracer
+from overpaint.tracer.weights import CARD_KEY, DIGEST, Card
 from overpaint.training import fit_grain, fit_region, fit_seams, fit_structure
 from overpaint.training.fit_fusion import fit_fusion
 from overpaint.training.pairs import Pair, make_pairs, pack, unpack
 from overpaint.training.roughen import roughen
-from overpaint.weights import CARD_KEY, DIGEST, Card
 
 WEIGHTS = "weights.safetensors"
 _STEPS_A_FILE = 50

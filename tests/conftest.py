@@ -20,7 +20,7 @@ from PIL import Image  # noqa: E402
 from pycocotools import mask as coco_masks  # noqa: E402
 from skimage import data  # noqa: E402
 
-from overpaint.boxes import Thing  # noqa: E402
+from overpaint.imaging.boxes import Thing  # noqa: E402
 from overpaint.settings import Settings  # noqa: E402
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -89,7 +89,7 @@ def brief(quick, tiny_autoencoder):
 
 @pytest.fixture(scope="session")
 def prefect_server():
-    from overpaint.flows.server import orchestrator
+    from overpaint.flows.execution.server import orchestrator
 
     with orchestrator():
         yield

@@ -12,14 +12,14 @@ from sklearn import metrics
 import overpaint
 from overpaint.bench.evaluation import evaluate
 from overpaint.bench.imported import read_scores
-from overpaint.bench.layouts import read_layout
 from overpaint.bench.metrics import Group, estimate, weighted_metrics
 from overpaint.bench.scores import Row, Scores, Subject
 from overpaint.bench.selection import select
 from overpaint.engine.autoencoder import Autoencoder
-from overpaint.errors import SetupError
 from overpaint.flows.bench import bench
-from overpaint.images import recompress
+from overpaint.imaging.images import recompress
+from overpaint.inputs.layouts import read_layout
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import BenchSettings
 
 

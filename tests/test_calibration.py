@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import overpaint
-from overpaint.calibration import SHIPPED, Calibration, calibration_path, find_calibration, photos_needed
-from overpaint.conditions import CONDITIONS
-from overpaint.copies import first_copies, thumbnail
-from overpaint.errors import SetupError
 from overpaint.flows.calibrate import calibrate
-from overpaint.images import recompress
-from overpaint.scoring import configuration
+from overpaint.imaging.conditions import CONDITIONS
+from overpaint.imaging.copies import first_copies, thumbnail
+from overpaint.imaging.images import recompress
+from overpaint.runtime.errors import SetupError
+from overpaint.runtime.shipped import SHIPPED
+from overpaint.scanning.calibration import Calibration, calibration_path, find_calibration, photos_needed
+from overpaint.scanning.scoring import configuration
 from overpaint.settings import Settings
 
 CALIBRATED = ["auto", "trace", "turn"]

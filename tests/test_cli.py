@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from overpaint.tabular import write_csv
+from overpaint.output.tabular import write_csv
 
 
 def test_the_demo_tells_reconstructions_from_photos(cli, query, tmp_path):

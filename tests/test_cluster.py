@@ -17,17 +17,17 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from ray.cluster_utils import Cluster
 
 import overpaint
-from overpaint.errors import SetupError
 from overpaint.flows.calibrate import calibrate
-from overpaint.flows.cluster import task_resources
 from overpaint.flows.dataset import build
 from overpaint.flows.edit import edit
+from overpaint.flows.execution.cluster import task_resources
 from overpaint.flows.label import label
 from overpaint.flows.scan import scan
 from overpaint.flows.train import train
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 from overpaint.tasks import node
-from overpaint.weights import read_card
+from overpaint.tracer.weights import read_card
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 

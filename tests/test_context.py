@@ -12,19 +12,19 @@ from skimage import data
 from sklearn.metrics import top_k_accuracy_score
 
 import overpaint
-from overpaint.boxes import Thing
-from overpaint.classes import CLASSES
 from overpaint.context import distilling, objects, predicting, suggesting
 from overpaint.context.grading import table_3
 from overpaint.dataset.records import Judgement
 from overpaint.engine.hardware import Hardware
 from overpaint.engine.vlm import load_vlm
-from overpaint.errors import SetupError
-from overpaint.finders import detr
 from overpaint.flows.label import label
 from overpaint.flows.predict import predict
 from overpaint.flows.scan import scan
+from overpaint.imaging.boxes import Thing
+from overpaint.imaging.classes import CLASSES
 from overpaint.judges import QUESTIONS, Case, Rating, find_judge, students
+from overpaint.object_detectors import detr
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 DESK = [

@@ -4,7 +4,7 @@ from alembic.migration import MigrationContext
 
 from overpaint.db.connection import open_database, writing
 from overpaint.db.models import Base
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 
 
 def test_the_migrations_build_what_the_models_describe(tmp_path):

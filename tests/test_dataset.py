@@ -18,21 +18,21 @@ from pycocotools.coco import COCO
 from skimage import data
 from sklearn import metrics
 
-from overpaint import hub
-from overpaint.bench.layouts import read_layout
-from overpaint.boxes import overlap
-from overpaint.classes import CLASSES
 from overpaint.dataset import inpainting, planning, review
 from overpaint.dataset.annotations import Instance, Scene
 from overpaint.dataset.cutouts import instance_mask
 from overpaint.dataset.photos import match
 from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, consensus, read_kept
-from overpaint.errors import SetupError
+from overpaint.engine import hub
 from overpaint.flows.dataset import build
 from overpaint.flows.label import agreement, label, trial
 from overpaint.flows.publish import export, import_release, publish
-from overpaint.inputs import Source
+from overpaint.imaging.boxes import overlap
+from overpaint.imaging.classes import CLASSES
+from overpaint.inputs.layouts import read_layout
+from overpaint.inputs.sources import Source
 from overpaint.judges import Rating
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import DatasetSettings, Settings
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
@@ -191,7 +191,7 @@ YOLO_PROBE = """
 import os, sys, warnings, cv2, numpy, torch
 from PIL import Image
 from skimage import data
-from overpaint.finders import yolo
+from overpaint.object_detectors import yolo
 from overpaint.settings import Settings
 
 if sys.argv[2] == "make":

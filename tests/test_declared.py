@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 from PIL import Image, PngImagePlugin
 
-from overpaint.declared import Declaration, read_declaration
-from overpaint.images import encode, open_image
+from overpaint.imaging.declared import Declaration, read_declaration
+from overpaint.imaging.images import encode, open_image
 
 IPTC = "http://cv.iptc.org/newscodes/digitalsourcetype/"
 AI = "trainedAlgorithmicMedia"

@@ -10,13 +10,14 @@ from PIL import Image, ImageDraw
 from skimage import data
 
 import overpaint
-from overpaint import hub
 from overpaint.detectors import DETECTORS, Evidence, auto, find_detector, trace, turn
-from overpaint.engine import structure, tracer
+from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_tensor
-from overpaint.images import recompress
+from overpaint.imaging.images import recompress
 from overpaint.settings import Settings
-from overpaint.weights import weights_path
+from overpaint.tracer import reader as tracer
+from overpaint.tracer import structure
+from overpaint.tracer.weights import weights_path
 
 CPU = Hardware.choose("cpu", "float32")
 

@@ -10,11 +10,10 @@ from skimage import metrics
 from torchmetrics.functional import image as stock
 from torchmetrics.functional.image import dists, lpips
 
-from overpaint import hub
-from overpaint.engine import distances, wavelet_ssim
+from overpaint.engine import distances, hub, wavelet_ssim
 from overpaint.engine.distances import DISTANCES
 from overpaint.engine.hardware import Hardware
-from overpaint.images import recompress
+from overpaint.imaging.images import recompress
 
 CPU = Hardware.choose("cpu", "float32")
 

@@ -10,11 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import overpaint
-from overpaint import hub
-from overpaint.engine import layers
+from overpaint.engine import hub, layers
 from overpaint.engine.autoencoder import Autoencoder
 from overpaint.engine.hardware import Hardware
-from overpaint.images import recompress
+from overpaint.imaging.images import recompress
 
 FACE = (128, 32, 320, 224)
 

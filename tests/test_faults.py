@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 
 import overpaint
+from overpaint.flows.execution.server import orchestrator
 from overpaint.flows.scan import scan
-from overpaint.flows.server import orchestrator
 from overpaint.settings import load_settings
 
 ROWS = "SELECT path, sha256, status, score, verdict, error_map_path FROM results ORDER BY path"

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from overpaint.engine.autoencoder import Autoencoder
+from overpaint.engine.geometry import extreme_singular_values, measure, nearest_latent
 from overpaint.engine.hardware import Hardware, to_tensor
-from overpaint.geometry import extreme_singular_values, measure, nearest_latent
 
 
 def test_the_singular_values_are_those_of_a_dense_svd(tiny_autoencoder, astronaut):

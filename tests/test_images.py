@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, PngImagePlugin
 
-from overpaint.errors import BadImage
-from overpaint.images import encode, open_image, upright_rgb
+from overpaint.imaging.images import encode, open_image, upright_rgb
+from overpaint.runtime.errors import BadImage
 
 UPRIGHT = np.kron(
     np.array([[[250, 0, 0], [0, 250, 0], [0, 0, 250]], [[0, 0, 0], [128] * 3, [250] * 3]]), np.ones((32, 32, 1))

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from overpaint.errors import BadImage, SetupError
-from overpaint.inputs import Source, discover, discover_real, identify, read_content
-from overpaint.store import Store
+from overpaint.inputs.sources import Source, discover, discover_real, identify, read_content
+from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.storage.store import Store
 
 
 def touch(folder, *names):
@@ -98,7 +98,7 @@ def test_what_is_not_a_readable_file_becomes_a_problem(tmp_path):
 
 
 def test_an_overwrite_is_noticed_even_with_the_same_size_and_time(tmp_path, monkeypatch):
-    monkeypatch.setattr("overpaint.inputs._CLOCK_TICK_NS", -1)
+    monkeypatch.setattr("overpaint.inputs.sources._CLOCK_TICK_NS", -1)
     touch(tmp_path, "a.png")
     path = tmp_path / "a.png"
     first, before = identify(Source(path)), path.stat()

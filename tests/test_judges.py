@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from skimage import data
 
-from overpaint.boxes import Thing
 from overpaint.context import fitting
 from overpaint.dataset.records import Judgement, consensus
-from overpaint.errors import BadImage, SetupError
+from overpaint.imaging.boxes import Thing
 from overpaint.judges import QUESTIONS, Case, Rating, find_judge, server
+from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.settings import Settings
 
 BLANK = Image.new("RGB", (640, 480))

@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn import metrics
 
-from overpaint.boxes import Thing
 from overpaint.context.objects import RatedObject
 from overpaint.dataset.records import read_kept
-from overpaint.errors import BadImage
 from overpaint.flows import locate
 from overpaint.flows.label import label
+from overpaint.imaging.boxes import Thing
 from overpaint.judges import QUESTIONS, Rating
 from overpaint.locating import enhancing, results
 from overpaint.locating.maps import find_map, read_map
 from overpaint.locating.metrics import pixel_metrics
 from overpaint.locating.results import Figures
 from overpaint.locating.subjects import read_subjects
+from overpaint.runtime.errors import BadImage
 from overpaint.settings import Settings
 
 

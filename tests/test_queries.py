@@ -12,8 +12,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
 from overpaint.db import REVISION, queries
-from overpaint.errors import SetupError
 from overpaint.flows.scan import scan
+from overpaint.runtime.errors import SetupError
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 

@@ -14,14 +14,15 @@ from PIL import Image
 from torchvision.transforms import functional as transforms
 
 import overpaint
-from overpaint import editors, edits, hub, reconstruction, workspace
+from overpaint import editors
 from overpaint.detectors import find_detector
-from overpaint.editors import roundtrip
+from overpaint.editors import edits, roundtrip
+from overpaint.engine import hub, reconstruction, workspace
 from overpaint.engine.autoencoder import Autoencoder
 from overpaint.engine.hardware import Hardware
-from overpaint.errors import SetupError
 from overpaint.flows.edit import edit
 from overpaint.flows.scan import scan
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 KINDS = ("add", "fix", "sem")

@@ -8,13 +8,13 @@ import pytest
 from PIL import ExifTags, Image
 from skimage import data
 
-from overpaint import report
-from overpaint.boxes import Thing
-from overpaint.errors import SetupError
-from overpaint.finders import detr
 from overpaint.flows.scan import scan
+from overpaint.imaging.boxes import Thing
+from overpaint.object_detectors import detr
+from overpaint.runtime.errors import SetupError
+from overpaint.scanning import report
+from overpaint.scanning.summary import Batch
 from overpaint.settings import Settings
-from overpaint.summary import Batch
 
 HOSTILE = "<img src=x onerror=document.title=1><script>.jpg"
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings, load_settings, parse_assignment
 
 

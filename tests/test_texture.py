@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from overpaint.images import recompress
-from overpaint.texture import lack_of_evidence, most_textured_tile
+from overpaint.imaging.images import recompress
+from overpaint.imaging.texture import lack_of_evidence, most_textured_tile
 
 
 def test_photos_are_judged(astronaut):

@@ -12,10 +12,10 @@ from sklearn.linear_model import Ridge
 
 import overpaint
 from overpaint.engine.hardware import Hardware
-from overpaint.errors import SetupError
 from overpaint.flows.calibrate import calibrate
 from overpaint.flows.train import train
-from overpaint.images import recompress
+from overpaint.imaging.images import recompress
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 from overpaint.training import descent, fit_grain, fit_structure
 from overpaint.training.pairs import make_pairs, pack, unpack

@@ -4,7 +4,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 
 if TYPE_CHECKING:
     from overpaint.api import Result, scan

@@ -8,14 +8,14 @@ from typing import Any
 
 from PIL import Image
 
-from overpaint.calibration import find_calibration
 from overpaint.context.objects import RatedObject, rate_objects
-from overpaint.errors import BadImage
-from overpaint.finders import find_finder
-from overpaint.inputs import Source, discover, identify
-from overpaint.scoring import Decoded, Outcome, configuration, decode, examine
+from overpaint.inputs.sources import Source, discover, identify
+from overpaint.object_detectors import find_finder
+from overpaint.runtime.errors import BadImage
+from overpaint.scanning.calibration import find_calibration
+from overpaint.scanning.scoring import Decoded, Outcome, configuration, decode, examine
+from overpaint.scanning.verdicts import Finding, judge
 from overpaint.settings import load_settings
-from overpaint.verdicts import Finding, judge
 
 Input = str | os.PathLike[str] | Image.Image
 

@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from overpaint import hub, urls
-from overpaint.errors import SetupError
+from overpaint.engine import hub
+from overpaint.runtime.errors import SetupError
+from overpaint.storage import urls
 
 PARAMS_FILE = Path("params.yaml")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from PIL import Image, ImageOps
 from pydantic import TypeAdapter, ValidationError
 
-from overpaint.errors import SetupError
-from overpaint.images import upright_rgb
+from overpaint.imaging.images import upright_rgb
+from overpaint.imaging.texture import BLOCK, lack_of_evidence
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Section, read_yaml
-from overpaint.texture import BLOCK, lack_of_evidence
 
 _FOLDERS = {"skimage": "skimage.data", "sklearn": "sklearn.datasets.images"}
 _SCENES = ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "motorcycle_left.png")

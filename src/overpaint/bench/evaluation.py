@@ -10,7 +10,7 @@ from overpaint.bench.imported import read_scores
 from overpaint.bench.metrics import Estimate, Group, estimate
 from overpaint.bench.plan import DETECTORS
 from overpaint.bench.scores import Row, Scores
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import BenchSettings
 
 _UNKNOWN = "unknown"  # how the images were saved that another tool scored

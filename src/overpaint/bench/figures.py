@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.scores import Scores
-from overpaint.charts import as_png
+from overpaint.output.charts import as_png
 
 _LEVELS = {plan.CROP: "side kept by the centre crop (%)", plan.JPEG: "JPEG quality"}
 

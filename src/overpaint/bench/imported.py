@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
-from overpaint import manifests
-from overpaint.errors import SetupError
+from overpaint.inputs import manifests
+from overpaint.runtime.errors import SetupError
 
 _SUREST = 1e300
 

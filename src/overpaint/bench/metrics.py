@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from overpaint.store import fingerprint
+from overpaint.storage.store import fingerprint
 
 METRICS = ("accuracy", "auroc", "ap", "tpr_at_1")
 FEWEST_FOR_THRESHOLD = 19  # with fewer, not even their largest score passes 95% of new real images

@@ -9,8 +9,8 @@ from typing import Any
 from overpaint.bench import figures, plan, tables
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.scores import Scores
-from overpaint.store import write_atomically
-from overpaint.tabular import write_csv
+from overpaint.output.tabular import write_csv
+from overpaint.storage.store import write_atomically
 
 
 def metric_rows(result: Evaluated) -> Iterator[dict[str, Any]]:

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from overpaint.bench.layouts import LABELS, Sample, read_layout
 from overpaint.bench.metrics import FEWEST_FOR_THRESHOLD
-from overpaint.errors import BadImage, SetupError
-from overpaint.inputs import Source, identify_all, path_text
-from overpaint.scoring import decode
-from overpaint.store import fingerprint
+from overpaint.inputs.layouts import LABELS, Sample, read_layout
+from overpaint.inputs.sources import Source, identify_all, path_text
+from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.scanning.scoring import decode
+from overpaint.storage.store import fingerprint
 
 _FEWEST_REAL = 3  # in the test, besides those that set the threshold
 

@@ -8,7 +8,7 @@ from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.metrics import METRICS
 from overpaint.bench.scores import Scores
-from overpaint.tabular import markdown_text, print_grid, printable
+from overpaint.output.tabular import markdown_text, print_grid, printable
 
 RECONSTRUCTED = "reconstruction by "
 NOT_ACCURACY = (

@@ -10,7 +10,7 @@ import warnings
 import typer
 
 from overpaint.cli import context, database, dataset, research, scanning
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 
 app = typer.Typer(
     help="Batch image forensics: which images are AI-generated, and where a photo was repainted.",

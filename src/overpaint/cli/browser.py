@@ -13,10 +13,10 @@ from datasette.app import Datasette
 from datasette.plugins import pm
 from markupsafe import Markup
 
-from overpaint import previews
 from overpaint.db import FILENAME, queries
-from overpaint.errors import BadImage
-from overpaint.inputs import Source, absolute, read_content
+from overpaint.inputs.sources import Source, absolute, read_content
+from overpaint.output import previews
+from overpaint.runtime.errors import BadImage
 
 _DIGEST = "[0-9a-f]{64}"
 

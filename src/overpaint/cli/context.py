@@ -8,7 +8,7 @@ import typer
 
 from overpaint.cli.dataset import Dataset, Target
 from overpaint.cli.options import Assignments, Detector, Device, Format, Out, Output, Params, Precision, read_settings
-from overpaint.errors import BadImage, SetupError
+from overpaint.runtime.errors import BadImage, SetupError
 
 app = typer.Typer()
 
@@ -31,11 +31,11 @@ def suggest(
     """Rank the objects that would belong in a box."""
     settings = read_settings(params, assignments, device=device, **{"dataset.editor": editor})
 
-    from overpaint import tabular
     from overpaint.context import objects, suggesting
     from overpaint.editors import require_drawing
-    from overpaint.images import encode, open_file
-    from overpaint.store import write_atomically
+    from overpaint.imaging.images import encode, open_file
+    from overpaint.output import tabular
+    from overpaint.storage.store import write_atomically
 
     if repaint:
         require_drawing(settings.dataset.editor)
@@ -72,8 +72,8 @@ def distil(
         params, assignments, out=folder, device=device, precision=precision, **{"students.teacher": teacher}
     )
     from overpaint.flows import students
-    from overpaint.flows.server import orchestrator
-    from overpaint.tabular import print_figures
+    from overpaint.flows.execution.server import orchestrator
+    from overpaint.output.tabular import print_figures
 
     with orchestrator():
         print_figures("criterion", students.distil(settings, adapters))
@@ -92,9 +92,9 @@ def predict(
 ) -> None:
     """Compare models that name an object from its context."""
     settings = read_settings(params, assignments, out=folder, device=device, precision=precision)
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.predict import predict as predict_flow
-    from overpaint.flows.server import orchestrator
-    from overpaint.tabular import print_figures
+    from overpaint.output.tabular import print_figures
 
     with orchestrator():
         print_figures("model", predict_flow(settings))
@@ -119,9 +119,9 @@ def locate(
     settings = read_settings(params, assignments, out=out, **flags)
 
     from overpaint.flows import locate as flows
-    from overpaint.flows.server import orchestrator
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.locating import results
-    from overpaint.tabular import print_grid, printable
+    from overpaint.output.tabular import print_grid, printable
 
     with orchestrator():
         table = flows.locate(dataset, settings)
@@ -148,7 +148,7 @@ def chain(
     """Build a dataset, benchmark on it and score the maps."""
     settings = read_settings(params, assignments, out=out, device=device, precision=precision)
     from overpaint.flows.chain import chain as chain_flow
-    from overpaint.flows.server import orchestrator
+    from overpaint.flows.execution.server import orchestrator
 
     with orchestrator():
         chain_flow(images, annotations, settings)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from overpaint.cli.options import Format, Out, Output, Paths, read_settings
-from overpaint.errors import SetupError
+from overpaint.runtime.errors import SetupError
 
 app = typer.Typer()
 
@@ -28,8 +28,8 @@ def query(
     output: Output = Format.table,
 ) -> None:
     """Ask the database, which cannot be changed this way."""
-    from overpaint import tabular
     from overpaint.db import queries
+    from overpaint.output import tabular
 
     with queries.reading(_folder(out)) as db:
         columns, rows = queries.rows(db, sql)
@@ -50,8 +50,8 @@ def label(
     from overpaint.db.connection import open_database, writing
     from overpaint.db.labels import add_labels
     from overpaint.db.queries import reading
-    from overpaint.inputs import discover, identify_all
-    from overpaint.tabular import printable
+    from overpaint.inputs.sources import discover, identify_all
+    from overpaint.output.tabular import printable
 
     with reading(folder := _folder(out)):
         sources = identify_all(discover(paths).sources)
@@ -92,9 +92,9 @@ def space(
 ) -> None:
     """Show what the store takes up, and how much is unused."""
     from overpaint.db import queries
-    from overpaint.store import Store
-    from overpaint.tabular import print_grid
-    from overpaint.unused import survey
+    from overpaint.output.tabular import print_grid
+    from overpaint.scanning.unused import survey
+    from overpaint.storage.store import Store
 
     total: Counter[str] = Counter()
     spare: Counter[str] = Counter()

@@ -40,8 +40,8 @@ def build(
     from overpaint.dataset import receipts
     from overpaint.dataset.records import read_attempts
     from overpaint.flows import dataset as flows
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.publish import publish, require_own_folder
-    from overpaint.flows.server import orchestrator
 
     require_own_folder(out)
     with orchestrator():
@@ -67,9 +67,9 @@ def label(
     )
     from overpaint.dataset.receipts import print_labels
     from overpaint.dataset.records import Judgement
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.label import label as label_flow
     from overpaint.flows.publish import publish
-    from overpaint.flows.server import orchestrator
 
     with orchestrator():
         label_flow(settings)
@@ -92,8 +92,8 @@ def trial(
         params, assignments, out=folder, device=device, precision=precision, **{"judges.names": judges or None}
     )
     from overpaint.dataset.receipts import print_trials
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.label import trial as trial_flow
-    from overpaint.flows.server import orchestrator
 
     with orchestrator():
         print_trials(trial_flow(limit, settings))
@@ -107,7 +107,7 @@ def review(
     """Write a page on which a person checks a sample."""
     from overpaint.dataset.records import read_attempts
     from overpaint.dataset.review import page
-    from overpaint.store import write_atomically
+    from overpaint.storage.store import write_atomically
 
     text, shown = page(read_attempts(folder), count, folder)
     write_atomically(folder / "review.html", text.encode())
@@ -127,9 +127,9 @@ def agreement(
     """Compare verifiers and judges with a person's answers."""
     settings = read_settings(params, assignments, out=folder, device=device)
     from overpaint.dataset.receipts import print_agreement
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.label import agreement as agreement_flow
     from overpaint.flows.publish import publish
-    from overpaint.flows.server import orchestrator
 
     with orchestrator():
         results = agreement_flow(answers, finders or [], settings)
@@ -167,9 +167,9 @@ def learn(
 ) -> None:
     """Fit the statistical judge on your own boxes."""
     from overpaint.context import fitting
-    from overpaint.errors import SetupError
-    from overpaint.progress import progress_bar
-    from overpaint.store import write_atomically
+    from overpaint.runtime.errors import SetupError
+    from overpaint.runtime.progress import progress_bar
+    from overpaint.storage.store import write_atomically
 
     if to.exists():
         raise SetupError(f"{to} exists. Name a new file.")

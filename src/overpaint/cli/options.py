@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from overpaint.detectors import DETECTORS
-from overpaint.urls import without_password
+from overpaint.storage.urls import without_password
 
 if TYPE_CHECKING:
     from overpaint.settings import Settings

@@ -37,8 +37,8 @@ def edit(
         params, assignments, out=out, device=device, precision=precision, **{"bench.condition": condition}
     )
     from overpaint.flows.edit import edit as edit_flow
-    from overpaint.flows.server import orchestrator
-    from overpaint.summary import describe_edits
+    from overpaint.flows.execution.server import orchestrator
+    from overpaint.scanning.summary import describe_edits
 
     with orchestrator():
         print(describe_edits(edit_flow(paths, settings, export, condition), settings))
@@ -57,9 +57,10 @@ def geometry(
     settings = read_settings(params, assignments, out=out, device=device)
     from rich.console import Console
 
-    from overpaint import summary, tabular
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.geometry import geometry as geometry_flow
-    from overpaint.flows.server import orchestrator
+    from overpaint.output import tabular
+    from overpaint.scanning import summary
 
     with orchestrator():
         rows = geometry_flow(paths, settings)
@@ -89,7 +90,7 @@ def bench(
     settings = read_settings(params, assignments, out=out, device=device, precision=precision, **chosen)
     from overpaint.bench.tables import print_ranking
     from overpaint.flows import bench as flows
-    from overpaint.flows.server import orchestrator
+    from overpaint.flows.execution.server import orchestrator
 
     with orchestrator():
         print_ranking(*flows.bench(dataset, settings), settings.out / flows.REPORT)
@@ -99,7 +100,7 @@ def bench(
 def stage(name: Annotated[str, typer.Argument(help="A stage of dvc.yaml.")], params: Params = None) -> None:
     """Run one stage of the pipeline, as `dvc repro` does."""
     settings = read_settings(params, None)
-    from overpaint.flows.server import orchestrator
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.stages import run_stage
 
     with orchestrator():

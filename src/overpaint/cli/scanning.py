@@ -79,8 +79,8 @@ def calibrate(
     flags = {"calibration": calibration, "device": device, "precision": precision}
     settings = read_settings(params, assignments, out=out, detector=detector, fpr=fpr, **flags)
     from overpaint.flows.calibrate import calibrate as calibrate_flow
-    from overpaint.flows.server import orchestrator
-    from overpaint.summary import describe_calibration
+    from overpaint.flows.execution.server import orchestrator
+    from overpaint.scanning.summary import describe_calibration
 
     with orchestrator():
         print(describe_calibration(calibrate_flow(paths, settings), settings))
@@ -97,9 +97,9 @@ def train(
 ) -> None:
     """Train trace on real photos and their reconstructions."""
     settings = read_settings(params, assignments, out=out, device=device, precision=precision)
-    from overpaint.flows.server import orchestrator
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.train import train as train_flow
-    from overpaint.summary import describe_training
+    from overpaint.scanning.summary import describe_training
 
     with orchestrator():
         print(describe_training(train_flow(paths, settings)))
@@ -108,7 +108,7 @@ def train(
 @app.command()
 def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where all goes.")] = Path("overpaint-demo")) -> None:
     """Scan a few photos and reconstructions of them."""
-    from overpaint.demo import NOTICE, make_images
+    from overpaint.scanning.demo import NOTICE, make_images
     from overpaint.settings import Settings
 
     settings = Settings(out=out)
@@ -120,11 +120,12 @@ def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where all goes."
 def _scan(paths: list[str], settings: "Settings", output: Format) -> None:
     from rich.console import Console
 
-    from overpaint import summary, tabular
     from overpaint.db.connection import open_database
     from overpaint.db.scans import results
+    from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.scan import scan as scan_flow
-    from overpaint.flows.server import orchestrator
+    from overpaint.output import tabular
+    from overpaint.scanning import summary
 
     with orchestrator():
         receipt = scan_flow(paths, settings)

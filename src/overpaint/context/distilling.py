@@ -11,11 +11,11 @@ import torch
 from peft import LoraConfig, get_peft_model
 from torch.nn import functional
 
-from overpaint.boxes import outlined
 from overpaint.engine.vlm import SIDE, Vlm
+from overpaint.imaging.boxes import outlined
 from overpaint.judges import Case, Rating, local, students
 from overpaint.settings import StudentSettings
-from overpaint.store import write_atomically
+from overpaint.storage.store import write_atomically
 
 VERSION = 1
 _DECIDED = re.compile(r"^(yes|no),? because\s*", re.IGNORECASE)  # how a local teacher begins

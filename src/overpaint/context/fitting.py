@@ -9,11 +9,11 @@ from safetensors.torch import save
 from torch import Tensor
 from torch.nn import functional
 
-from overpaint.boxes import Thing
-from overpaint.classes import CLASSES, CLIQUE_OF
-from overpaint.context.model import CRITERIA, PHOTOS_KEY, RANKS, ContextModel, Queries, query
 from overpaint.dataset.annotations import read_annotations
-from overpaint.errors import SetupError
+from overpaint.imaging.boxes import Thing
+from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.judges.context_model import CRITERIA, PHOTOS_KEY, RANKS, ContextModel, Queries, query
+from overpaint.runtime.errors import SetupError
 
 STEPS = 3000
 _BATCH = 256

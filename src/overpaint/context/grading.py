@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from overpaint.dataset.records import Judgement
 from overpaint.judges import QUESTIONS, Rating
-from overpaint.tabular import Grid
+from overpaint.output.tabular import Grid
 
 Answers = tuple[Sequence[Judgement], Sequence[Judgement]]
 """On the edited images, and on their untouched twins."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from overpaint.boxes import Thing, area, overlap
-from overpaint.classes import CLASSES, CLIQUE_OF
-from overpaint.finders import SURE, find_finder
-from overpaint.images import Box
+from overpaint.imaging.boxes import Thing, area, overlap
+from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.imaging.images import Box
 from overpaint.judges import Ratings, statistical
+from overpaint.object_detectors import SURE, find_finder
 from overpaint.settings import Settings
 
 _MARKED_PHOTOS = 0.03  # shared among a photo's objects, so that a crowded one gets no more chances

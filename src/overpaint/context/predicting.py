@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from overpaint.boxes import Thing
-from overpaint.classes import CLASSES, CLIQUE_OF
+from overpaint.imaging.boxes import Thing
+from overpaint.imaging.classes import CLASSES, CLIQUE_OF
 
 SIDE = 256  # px of the image and the mask
 TOPS = (1, 3, 5)

@@ -4,11 +4,11 @@ import re
 
 from PIL import Image
 
-from overpaint.boxes import area
 from overpaint.dataset.inpainting import replace_object
 from overpaint.editors import FailedEdit, splice
-from overpaint.errors import SetupError
-from overpaint.images import Box
+from overpaint.imaging.boxes import area
+from overpaint.imaging.images import Box
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 

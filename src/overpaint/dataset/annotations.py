@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from overpaint.boxes import rounded
-from overpaint.errors import SetupError
-from overpaint.images import Box
+from overpaint.imaging.boxes import rounded
+from overpaint.imaging.images import Box
+from overpaint.runtime.errors import SetupError
 
 Outline = list["array[float]"] | dict[str, Any] | None
 """Polygons as x, y, x, y, ..., COCO's run lengths, or None for an object that has only a box."""

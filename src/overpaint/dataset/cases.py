@@ -4,9 +4,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from overpaint.boxes import Thing, area, rounded, sides
 from overpaint.dataset.records import Attempt
-from overpaint.images import open_file
+from overpaint.imaging.boxes import Thing, area, rounded, sides
+from overpaint.imaging.images import open_file
 from overpaint.judges import Case
 
 SWAPPED, UNTOUCHED, RESCALED = "swapped", "untouched", "rescaled"

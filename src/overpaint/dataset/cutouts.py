@@ -6,10 +6,10 @@ from pycocotools import mask as coco_masks
 from scipy import ndimage
 from skimage.segmentation import random_walker
 
-from overpaint.boxes import grown, sides
 from overpaint.dataset.annotations import Instance
-from overpaint.errors import BadImage
-from overpaint.images import Box
+from overpaint.imaging.boxes import grown, sides
+from overpaint.imaging.images import Box
+from overpaint.runtime.errors import BadImage
 
 _SEGMENTER_SIDE = 96  # px
 _CORE = 0.3  # of the box's sides, around its middle, is taken to be the object

@@ -8,17 +8,17 @@ from typing import Any
 
 from PIL import Image
 
-from overpaint import manifests
-from overpaint.boxes import Thing, area, sides
-from overpaint.classes import CLASSES, CLIQUE_OF, COCO_IDS
 from overpaint.dataset.files import FOLDERS
 from overpaint.dataset.records import RELEASE, Attempt, Judgement, Split
-from overpaint.errors import BadImage, SetupError
-from overpaint.inputs import path_text
+from overpaint.imaging.boxes import Thing, area, sides
+from overpaint.imaging.classes import CLASSES, CLIQUE_OF, COCO_IDS
+from overpaint.imaging.masks import read_mask
+from overpaint.inputs import manifests
+from overpaint.inputs.sources import path_text
 from overpaint.judges import Rating
-from overpaint.masks import read_mask
-from overpaint.store import fingerprint, write_atomically
-from overpaint.tabular import save_csv, spreadsheet_text
+from overpaint.output.tabular import save_csv, spreadsheet_text
+from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.storage.store import fingerprint, write_atomically
 
 # COinCO's names for the images' folder, the masks' folder and the table.
 _TRAINING, _TESTING = (

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from overpaint.boxes import outlined
 from overpaint.dataset.records import Attempt, Judgement, consensus
-from overpaint.errors import BadImage
-from overpaint.images import encode, open_file
-from overpaint.inputs import Source, absolute, path_text, read_picture
-from overpaint.store import write_atomically
-from overpaint.tabular import markdown_text, save_csv
+from overpaint.imaging.boxes import outlined
+from overpaint.imaging.images import encode, open_file
+from overpaint.inputs.sources import Source, absolute, path_text, read_picture
+from overpaint.output.tabular import markdown_text, save_csv
+from overpaint.runtime.errors import BadImage
+from overpaint.storage.store import write_atomically
 
 FOLDERS = {"image_path": "images", "twin_path": "originals", "mask_path": "masks"}
 CONTEXT_WORDS = {True: "out of context", False: "in context", None: "no label"}

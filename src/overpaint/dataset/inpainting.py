@@ -7,21 +7,21 @@ from operator import add
 import numpy as np
 from PIL import Image
 
-from overpaint.boxes import Thing, area, grown, overlap, rounded, sides
-from overpaint.classes import with_article
 from overpaint.dataset.annotations import Instance
 from overpaint.dataset.cutouts import cut_out, instance_mask
 from overpaint.dataset.planning import Draw, Job, Photo
 from overpaint.dataset.records import Attempt
 from overpaint.editors import FailedEdit, Request, find_editor, repaint
-from overpaint.errors import BadImage
-from overpaint.finders import find_finder
-from overpaint.images import Box, rescale
-from overpaint.inputs import path_text, read_picture
+from overpaint.engine.workspace import digest
+from overpaint.imaging.boxes import Thing, area, grown, overlap, rounded, sides
+from overpaint.imaging.classes import with_article
+from overpaint.imaging.images import Box, rescale
+from overpaint.imaging.texture import BLOCK
+from overpaint.inputs.sources import path_text, read_picture
+from overpaint.object_detectors import find_finder
+from overpaint.runtime.errors import BadImage
 from overpaint.settings import Settings
-from overpaint.store import fingerprint
-from overpaint.texture import BLOCK
-from overpaint.workspace import digest
+from overpaint.storage.store import fingerprint
 
 VERSION = 1
 _VERIFIED_CROP = 1.5

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from overpaint import manifests
-from overpaint.bench.layouts import LABELS
 from overpaint.dataset.annotations import Scene
 from overpaint.dataset.files import FOLDERS
 from overpaint.dataset.planning import SPLIT_OF_ROLE
-from overpaint.errors import BadImage, SetupError
-from overpaint.inputs import Source, discover
+from overpaint.inputs import manifests
+from overpaint.inputs.layouts import LABELS
+from overpaint.inputs.sources import Source, discover
+from overpaint.runtime.errors import BadImage, SetupError
 
 _MANIFEST = "manifest.csv"
 _FOLDERS_UP = 2

@@ -12,13 +12,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from overpaint.boxes import area, overlap, sides
-from overpaint.classes import CLASSES, CLIQUE_OF
 from overpaint.dataset.annotations import Instance, Scene
 from overpaint.dataset.records import Split
-from overpaint.inputs import Source
+from overpaint.imaging.boxes import area, overlap, sides
+from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.inputs.sources import Source
 from overpaint.settings import DatasetSettings
-from overpaint.store import fingerprint
+from overpaint.storage.store import fingerprint
 
 SPLIT_OF_ROLE: Mapping[str | None, Split] = {
     "train": "train",

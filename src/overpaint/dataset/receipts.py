@@ -10,7 +10,7 @@ from overpaint.dataset.files import CONTEXT_WORDS
 from overpaint.dataset.planning import Job
 from overpaint.dataset.records import Attempt, Judgement, consensus
 from overpaint.dataset.review import Agreement, Trial, Verification
-from overpaint.tabular import print_grid, printable
+from overpaint.output.tabular import print_grid, printable
 
 _LISTED = 5
 

@@ -7,11 +7,11 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from overpaint.boxes import Thing
-from overpaint.errors import SetupError
-from overpaint.images import Box
+from overpaint.imaging.boxes import Thing
+from overpaint.imaging.images import Box
 from overpaint.judges import Rating
-from overpaint.store import write_atomically
+from overpaint.runtime.errors import SetupError
+from overpaint.storage.store import write_atomically
 
 RELEASE = "COinCO's release"
 Split = Literal["train", "val", "test"]

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from overpaint import manifests
 from overpaint.bench.metrics import Estimate
-from overpaint.boxes import outlined
 from overpaint.dataset.files import edited_picture
 from overpaint.dataset.records import Answer, Attempt, Judgement, consensus
-from overpaint.errors import BadImage, SetupError
-from overpaint.images import encode
-from overpaint.previews import data_url
-from overpaint.report import render
-from overpaint.store import fingerprint
+from overpaint.imaging.boxes import outlined
+from overpaint.imaging.images import encode
+from overpaint.inputs import manifests
+from overpaint.output.previews import data_url
+from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.scanning.report import render
+from overpaint.storage.store import fingerprint
 
 UNANIMOUS = "all judges, where they agree"
 _SIDE = 640  # px

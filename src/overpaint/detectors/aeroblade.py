@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from overpaint import reconstruction
 from overpaint.detectors import Evidence
+from overpaint.engine import reconstruction
 from overpaint.settings import Settings
 
 ERROR_MAP_WHITE = 0.25  # the LPIPS error that the 16-bit map stores as 65535

@@ -6,7 +6,7 @@ from PIL import Image
 
 from overpaint.detectors import Evidence, trace, turn
 from overpaint.settings import Settings
-from overpaint.weights import read_card, weights_path
+from overpaint.tracer.weights import read_card, weights_path
 
 GIVES_MAP, trained_on = trace.GIVES_MAP, trace.trained_on
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from overpaint import hub
 from overpaint.detectors import CLASSIFIER_PREFIX, Evidence
-from overpaint.errors import SetupError
+from overpaint.engine import hub
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 if TYPE_CHECKING:

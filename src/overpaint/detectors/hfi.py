@@ -2,8 +2,8 @@
 
 from PIL import Image
 
-from overpaint import reconstruction
 from overpaint.detectors import Evidence
+from overpaint.engine import reconstruction
 from overpaint.settings import Settings
 
 

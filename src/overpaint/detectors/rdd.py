@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from overpaint import reconstruction
 from overpaint.detectors import Evidence
+from overpaint.engine import reconstruction
 from overpaint.settings import Settings
 
 _TURNED_WEIGHT = 0.5

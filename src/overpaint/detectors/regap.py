@@ -6,8 +6,9 @@ from statistics import fmean
 
 from PIL import Image
 
-from overpaint import edits, reconstruction
 from overpaint.detectors import Evidence
+from overpaint.editors import edits
+from overpaint.engine import reconstruction
 from overpaint.settings import Settings
 
 NEEDS_EDITS = True

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from overpaint import hub, workspace
 from overpaint.detectors import Evidence
+from overpaint.engine import hub, workspace
 from overpaint.settings import Settings
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     import torch
 
     from overpaint.engine.hardware import Hardware, to_tensor
-    from overpaint.engine.structure import normalise
+    from overpaint.tracer.structure import normalise
 
     device = Hardware.of(settings).device
     model, evidence = _load(settings.rigid.model, device), []

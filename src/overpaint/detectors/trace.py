@@ -3,13 +3,13 @@
 import numpy as np
 from PIL import Image
 
-from overpaint import hub
 from overpaint.detectors import Evidence
-from overpaint.fusion import Fusion, Readings
+from overpaint.engine import hub
+from overpaint.engine.workspace import of_picture
 from overpaint.settings import Settings
-from overpaint.store import file_sha256
-from overpaint.weights import read_card, weights_path
-from overpaint.workspace import of_picture
+from overpaint.storage.store import file_sha256
+from overpaint.tracer.fusion import Fusion, Readings
+from overpaint.tracer.weights import read_card, weights_path
 
 GIVES_MAP = True
 
@@ -29,7 +29,7 @@ def trained_on(settings: Settings) -> list[str]:
 
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     from overpaint.engine.hardware import Hardware
-    from overpaint.engine.tracer import load_tracer
+    from overpaint.tracer.reader import load_tracer
 
     path = weights_path(settings)
     tracer = load_tracer(path, path.stat().st_mtime_ns, Hardware.of(settings))

@@ -8,10 +8,10 @@ import math
 import numpy as np
 from PIL import Image
 
-from overpaint import hub
 from overpaint.detectors import Evidence
+from overpaint.engine import hub
+from overpaint.imaging.texture import most_textured_tile
 from overpaint.settings import Settings
-from overpaint.texture import most_textured_tile
 
 _ERROR_FLOOR = 1e-3  # keeps the ratio of two negligible errors near 1
 # Lines and text make every autoencoder prefer one direction, so most of what the others show is taken off.

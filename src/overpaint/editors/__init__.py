@@ -7,8 +7,8 @@ from typing import Protocol, cast
 import numpy as np
 from PIL import Image
 
-from overpaint.errors import SetupError
-from overpaint.images import Box, Pixels
+from overpaint.imaging.images import Box, Pixels
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 EDITORS = {

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from overpaint import hub
 from overpaint.editors import FailedEdit, Repainted, Request, pasted
+from overpaint.engine import hub
 from overpaint.settings import Settings
 
 if TYPE_CHECKING:

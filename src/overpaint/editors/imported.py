@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from overpaint import workspace
 from overpaint.editors import FOLDER_PREFIX, FailedEdit, Repainted, Request
-from overpaint.errors import BadImage, SetupError
-from overpaint.images import open_file
-from overpaint.inputs import IMAGE_SUFFIXES
-from overpaint.masks import read_mask
+from overpaint.engine import workspace
+from overpaint.imaging.images import open_file
+from overpaint.imaging.masks import read_mask
+from overpaint.inputs.sources import IMAGE_SUFFIXES
+from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.settings import Settings
-from overpaint.store import folder_digest
+from overpaint.storage.store import folder_digest
 
 ORIGINALS = "original"
 _SAVING_NOISE = 4  # levels that resizing and compression may move the mean of a 16 px block

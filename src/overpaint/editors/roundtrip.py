@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from overpaint import hub
 from overpaint.editors import Repainted, Request, pasted
-from overpaint.images import Pixels
+from overpaint.engine import hub
+from overpaint.imaging.images import Pixels
+from overpaint.imaging.texture import BLOCK
 from overpaint.settings import Settings
-from overpaint.texture import BLOCK
 
 if TYPE_CHECKING:
     from torch import Tensor

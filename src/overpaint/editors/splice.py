@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from overpaint.classes import with_article
 from overpaint.editors import Repainted, Request, roundtrip
+from overpaint.imaging.classes import with_article
 from overpaint.settings import Settings
 
 # For when no donor is given: objects in photos that scikit-image ships, all in the public domain or under CC0.

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from overpaint import hub
+from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_pixels, to_tensor
 from overpaint.engine.layers import FoldedUpsampler, LeanBlock
-from overpaint.errors import SetupError
-from overpaint.images import Pixels
+from overpaint.imaging.images import Pixels
+from overpaint.runtime.errors import SetupError
 
 
 def _tune(model: Any, hardware: Hardware) -> None:

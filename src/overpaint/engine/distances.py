@@ -9,10 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from overpaint import hub
-from overpaint.engine import vgg
+from overpaint.engine import hub, vgg
 from overpaint.engine.hardware import Hardware, to_tensor
-from overpaint.images import Pixels
+from overpaint.imaging.images import Pixels
 from overpaint.settings import Distance
 
 ErrorMap = NDArray[np.float32]

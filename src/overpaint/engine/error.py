@@ -3,11 +3,11 @@
 from collections import defaultdict
 from functools import partial
 
-from overpaint import workspace
+from overpaint.engine import workspace
 from overpaint.engine.autoencoder import load_autoencoder
 from overpaint.engine.distances import DISTANCES, ErrorMap
 from overpaint.engine.hardware import Hardware
-from overpaint.images import Pixels
+from overpaint.imaging.images import Pixels
 from overpaint.settings import Distance, Settings
 
 

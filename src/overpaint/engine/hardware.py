@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from overpaint.errors import SetupError
-from overpaint.images import Pixels
+from overpaint.imaging.images import Pixels
+from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 Model = TypeVar("Model", bound=nn.Module)

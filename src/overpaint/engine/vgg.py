@@ -13,9 +13,9 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-from overpaint import hub
+from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_tensor
-from overpaint.images import Pixels
+from overpaint.imaging.images import Pixels
 
 _STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # where VGG16 has its convolutions
 _SHIFT = torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1)

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from overpaint import hub
+from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware
 
 SIDE = 512  # px

@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import fft
 from scipy.ndimage import uniform_filter
 
-from overpaint.images import Pixels
+from overpaint.imaging.images import Pixels
 
 LEVEL = 2  # of the steerable pyramid; at half resolution, where an autoencoder's errors still lie
 ORIENTATIONS = 8

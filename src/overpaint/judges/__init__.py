@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol, cast
 
 from PIL import Image
 
-from overpaint.boxes import Thing
-from overpaint.errors import BadImage
+from overpaint.imaging.boxes import Thing
+from overpaint.runtime.errors import BadImage
 from overpaint.settings import Settings
 
 QUESTIONS = {

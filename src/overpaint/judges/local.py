@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from overpaint import hub
-from overpaint.boxes import outlined
-from overpaint.errors import BadImage
+from overpaint.engine import hub
+from overpaint.imaging.boxes import outlined
 from overpaint.judges import INTRODUCTION, QUESTIONS, Case, Rating, Ratings
+from overpaint.runtime.errors import BadImage
 from overpaint.settings import Settings
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 import openai
 
-from overpaint.boxes import outlined
-from overpaint.errors import BadImage, SetupError
-from overpaint.images import encode
+from overpaint.imaging.boxes import outlined
+from overpaint.imaging.images import encode
 from overpaint.judges import INTRODUCTION, QUESTIONS, Case, Rating, Ratings
-from overpaint.previews import data_url
+from overpaint.output.previews import data_url
+from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.settings import Settings
 
 # Not OPENAI_API_KEY, which would then go to whatever server is named.

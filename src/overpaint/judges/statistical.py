@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from overpaint.boxes import Thing
-from overpaint.calibration import SHIPPED
-from overpaint.classes import CLIQUE_OF, with_article
-from overpaint.errors import BadImage, SetupError
+from overpaint.imaging.boxes import Thing
+from overpaint.imaging.classes import CLIQUE_OF, with_article
 from overpaint.judges import QUESTIONS, Case, Rating, Ratings
+from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.runtime.shipped import SHIPPED
 from overpaint.settings import Settings
-from overpaint.store import file_sha256
+from overpaint.storage.store import file_sha256
 
 if TYPE_CHECKING:
-    from overpaint.context.model import ContextModel
+    from overpaint.judges.context_model import ContextModel
 
 _VIOLATED_FROM = 0.98  # so each criterion objects to one real object in fifty
 _EVIDENCE = {"co-occurrence": "its company ({company})", "size": "its size", "location": "its place"}
@@ -50,7 +50,7 @@ def assess(model: "ContextModel", thing: Thing, others: Sequence[Thing], longest
 
 
 def load(weights: Path | None) -> "ContextModel":
-    from overpaint.context.model import load_context_model
+    from overpaint.judges.context_model import load_context_model
 
     path = _weights(f":{weights or ''}")
     return load_context_model(path, path.stat().st_mtime_ns)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from overpaint.context.objects import RatedObject
+from overpaint.imaging.masks import Mask
 from overpaint.locating.metrics import Map
-from overpaint.masks import Mask
 
 PLAIN, ORACLE, PRACTICAL, EVERY_OBJECT, EVERYWHERE = "plain", "oracle", "practical", "every object", "everywhere"
 PAPERS_GAMMA = 5

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from PIL import Image
 
-from overpaint.charts import as_png
 from overpaint.locating.enhancing import PLAIN
 from overpaint.locating.results import COLUMNS, MARKED, Means
+from overpaint.output.charts import as_png
 
 EXAMPLES, EXAMPLE_SIDE = 6, 320
 

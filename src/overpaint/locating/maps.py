@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from overpaint.errors import BadImage
-from overpaint.images import open_file
+from overpaint.imaging.images import open_file
 from overpaint.locating.metrics import Map
+from overpaint.runtime.errors import BadImage
 
 _SUFFIXES = (".npz", ".npy", ".png", ".jpg", ".tif")  # arrays first, as CAT-Net saves a colour plot beside its array
 _ROUNDING = 1e-3

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from overpaint.masks import Mask
+from overpaint.imaging.masks import Mask
 
 CONVENTION = (
     "Per image, then averaged; marked above 0.5; the map is never inverted, and borders count. "

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from overpaint.locating.enhancing import EVERYWHERE, PAPERS_GAMMA, PLAIN
 from overpaint.locating.metrics import CONVENTION, METRICS
-from overpaint.tabular import markdown_text
+from overpaint.output.tabular import markdown_text
 
 FILE = "per-image.jsonl"
 MARKED, CONTROL = "marked_on_authentic", "control_f1"

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from overpaint.bench.layouts import read_layout
 from overpaint.dataset.records import Attempt, Judgement, consensus
-from overpaint.errors import BadImage, SetupError
-from overpaint.masks import Mask, read_mask
+from overpaint.imaging.masks import Mask, read_mask
+from overpaint.inputs.layouts import read_layout
+from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.settings import Settings
 
 

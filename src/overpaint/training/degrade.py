@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageEnhance, ImageFilter
 from scipy.ndimage import gaussian_filter
 
-from overpaint.images import recompress
+from overpaint.imaging.images import recompress
 from overpaint.training.pairs import RESAMPLERS
 
 Step = Callable[[Image.Image], Image.Image]

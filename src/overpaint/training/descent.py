@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from overpaint.store import write_atomically
+from overpaint.storage.store import write_atomically
 
 CHECKPOINT_STEPS = 250
 _OTHER_RATE = 2e-3

@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
-from overpaint.conditions import saved_versions
-from overpaint.engine.tracer import Tracer
-from overpaint.fusion import Fusion, Readings, Scale, resample
-from overpaint.texture import MIN_SIDE, lack_of_evidence
+from overpaint.imaging.conditions import saved_versions
+from overpaint.imaging.texture import MIN_SIDE, lack_of_evidence
+from overpaint.tracer.fusion import Fusion, Readings, Scale, resample
+from overpaint.tracer.reader import Tracer
 from overpaint.training.pairs import Pair
 from overpaint.training.repaint import draw_repaint
 from overpaint.training.samples import draw_sample

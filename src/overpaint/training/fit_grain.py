@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from overpaint.engine.grain import PATCH, PATCH_VALUES, GrainNet
 from overpaint.engine.hardware import Hardware
+from overpaint.tracer.grain import PATCH, PATCH_VALUES, GrainNet
 from overpaint.training.descent import descend
 from overpaint.training.pairs import Pair
 from overpaint.training.samples import draw_batch

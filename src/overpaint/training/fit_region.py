@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from overpaint.engine.hardware import Hardware
-from overpaint.engine.region import RegionHead
-from overpaint.engine.structure import TOKEN, WINDOW, load_backbone, read_out
+from overpaint.tracer.region import RegionHead
+from overpaint.tracer.structure import TOKEN, WINDOW, load_backbone, read_out
 from overpaint.training.descent import descend
 from overpaint.training.pairs import Pair
 from overpaint.training.repaint import draw_repaints

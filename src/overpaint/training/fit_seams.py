@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from overpaint.engine.grain import STRIDE, SeamNet
 from overpaint.engine.hardware import Hardware
+from overpaint.tracer.grain import STRIDE, SeamNet
 from overpaint.training.descent import descend
 from overpaint.training.fit_grain import SPARED
 from overpaint.training.pairs import Pair

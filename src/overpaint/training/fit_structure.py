@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from overpaint.engine.hardware import Hardware
-from overpaint.engine.structure import BLOCKS, HIDDEN, TOKEN, WINDOW, WINDOW_TOKENS, load_backbone
+from overpaint.tracer.structure import BLOCKS, HIDDEN, TOKEN, WINDOW, WINDOW_TOKENS, load_backbone
 from overpaint.training.pairs import Pair
 from overpaint.training.samples import draw_batch
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter, JpegImagePlugin
 from skimage.segmentation import felzenszwalb
 
-from overpaint.images import Pixels, upright_rgb
+from overpaint.imaging.images import Pixels, upright_rgb
 
 VERSION = 1
 SIDE = 192  # px; leaves a whole training crop after shrinking by half

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from overpaint.images import Pixels
+from overpaint.imaging.images import Pixels
 from overpaint.training.pairs import SIDE, Pair
 from overpaint.training.samples import Sample, as_batch, draw_sample
 

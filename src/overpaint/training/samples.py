@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from torch import Tensor
 
 from overpaint.engine.hardware import to_tensor
-from overpaint.images import Pixels, recompress
+from overpaint.imaging.images import Pixels, recompress
 from overpaint.training.degrade import draw_scale, draw_steps
 from overpaint.training.pairs import SIDE, Pair
 

@@ -1,0 +1,1 @@
+"""Where and how the flows run: the Prefect server, shards, local workers and Ray."""

@@ -1,0 +1,61 @@
+"""Where tasks run: on a thread of this process, or on the Ray cluster that `ray.address` names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+
+from prefect import Task
+from prefect.futures import PrefectFuture
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from overpaint.inputs.sources import Source
+from overpaint.runtime.errors import SetupError
+from overpaint.runtime.interrupts import interrupting
+from overpaint.settings import Settings
+from overpaint.storage.store import MARKER, Shelf
+
+
+class Workers(Protocol):
+    def capacity(self) -> int:
+        """How many tasks to keep submitted."""
+
+    def submit(self, task: Task[..., Any], parameters: dict[str, Any]) -> PrefectFuture[Any]: ...
+
+
+class _Thread(ThreadPoolTaskRunner[Any]):
+    def capacity(self) -> int:
+        return 1  # a model already uses every core
+
+    def cancel_all(self) -> None:
+        with interrupting():
+            super().cancel_all()
+
+
+@contextmanager
+def workers(settings: Settings, shelf: Shelf, inputs: Iterable[Source] = ()) -> Iterator[Workers]:
+    """For one step, which fills this shelf and reads these files."""
+    if not settings.ray.address:
+        with _Thread(max_workers=1) as thread:
+            yield thread
+        return
+    if not find_spec("prefect_ray"):
+        raise SetupError("ray.address needs Ray. In the checkout: pip install '.[ray]'")
+    from overpaint.flows.execution.cluster import connected
+
+    sample = islice((source.path for source in inputs if not source.problem and source.path.exists()), 1)
+    with connected(settings, [shelf.store.root / MARKER, *sample]) as cluster:
+        yield cluster
+
+
+def run(
+    task: Task[..., None], shelf: Shelf, names: Sequence[str], settings: Settings, **parameters: object
+) -> list[Path]:
+    """For a step that is one task: the files with these names, which it makes on the shelf unless they are there."""
+    files = [shelf.folder / name for name in names]
+    if not all(file.exists() for file in files):
+        with workers(settings, shelf) as pool:
+            pool.submit(task, {**parameters, "shelf": shelf, "settings": settings}).result()
+    return files

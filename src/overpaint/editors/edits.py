@@ -1,0 +1,99 @@
+"""ReGap's three edits: Add inserts an object, Fix regenerates a patch, and Sem restyles the whole picture.
+
+The paper gives no masks or prompts. The gap grows with the repainted area, so here that area is fixed.
+"""
+
+import math
+import random
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from overpaint.detectors import Edit
+from overpaint.editors import FailedEdit, Request, find_editor, repaint
+from overpaint.engine import workspace
+from overpaint.imaging.classes import CLASSES, with_article
+from overpaint.imaging.images import Pixels, encode, open_image
+from overpaint.imaging.texture import BLOCK
+from overpaint.settings import EditKind, Settings
+from overpaint.storage.store import Shelf, write_atomically
+
+VERSION = 1
+_FIX_PROMPT = "the natural continuation of the scene"
+_SEM_PROMPTS = ("at sunset", "in winter", "in autumn", "on a foggy morning", "in heavy rain", "under neon light")
+
+Attempt = tuple[Edit, Pixels | None]
+"""The record, and the edited picture unless the edit failed."""
+
+
+# Describing an editor can mean listing a large folder. Every run does it first, and its shards then look here.
+_latest_descriptions: dict[object, dict[str, object]] = {}
+
+
+def describe(kind: EditKind, settings: Settings) -> dict[str, object]:
+    name = getattr(settings.edits, kind)
+    described = {
+        "kind": kind,
+        "plan": VERSION,
+        "area": settings.edits.area,
+        **find_editor(name).describe(name, settings),
+    }
+    _latest_descriptions[_recipe(kind, settings)] = described
+    return described
+
+
+def _recipe(kind: EditKind, settings: Settings) -> Hashable:
+    chosen = settings.edits
+    return kind, getattr(chosen, kind), *chosen.model_dump(exclude={"kinds", "add", "fix", "sem"}).values()
+
+
+def make(view: Pixels, kind: EditKind, settings: Settings) -> Attempt:
+    """From the workspace or its store if it is there."""
+    shared, key, recipe = workspace.current(), workspace.digest(view), _recipe(kind, settings)
+    shelf = (
+        shared.store.shelf("edits", _latest_descriptions.get(recipe) or describe(kind, settings))
+        if shared.store
+        else None
+    )
+    return shared.remember(
+        ("edit", key, recipe), lambda: (shelf and _load(shelf, key)) or _make(view, key, kind, settings, shelf)
+    )
+
+
+def plan(view: Pixels, kind: EditKind, area: float) -> Request:
+    """All of it follows from the pixels, so an image gets the same edits in every run and on every worker."""
+    draw = random.Random(f"{workspace.digest(view)}-{kind}")
+    height, width, _ = view.shape
+    mask = Image.new("L", (width, height), 255 * (kind == "sem"))
+    across, down = (max(1, round(side * math.sqrt(area) / BLOCK)) * BLOCK for side in (width, height))
+    left, top = draw.randrange(0, width - across + 1, BLOCK), draw.randrange(0, height - down + 1, BLOCK)
+    mask.paste(255, (left, top, left + across, top + down))
+    prompt = {"add": with_article(draw.choice(CLASSES)), "fix": _FIX_PROMPT, "sem": draw.choice(_SEM_PROMPTS)}[kind]
+    return Request(view, mask, prompt, draw.getrandbits(31), kind)
+
+
+def _make(view: Pixels, key: str, kind: EditKind, settings: Settings, shelf: Shelf | None) -> Attempt:
+    request, editor = plan(view, kind, settings.edits.area), getattr(settings.edits, kind)
+    try:
+        result = repaint(editor, request, settings)
+        edit, edited = Edit(kind, editor, result.prompt, request.seed), result.picture
+        images = {"path": (".png", Image.fromarray(result.picture)), "mask_path": (".mask.png", result.mask)}
+    except FailedEdit as failure:
+        edit, edited, images = Edit(kind, editor, request.prompt, request.seed, str(failure)), None, {}
+    if shelf:
+        for column, (suffix, image) in images.items():
+            if image:
+                write_atomically(shelf.path(key, suffix), encode(image, "PNG", compress_level=1))
+                edit = replace(edit, **{column: shelf.store.name(shelf.path(key, suffix))})  # type: ignore[arg-type]
+        shelf.save(key, edit)
+    return edit, edited
+
+
+def _load(shelf: Shelf, key: str) -> Attempt | None:
+    try:
+        edit = Edit(**shelf.load(key))
+        return edit, None if edit.failure else np.asarray(open_image(shelf.path(key, ".png").read_bytes()))
+    except FileNotFoundError:
+        return None

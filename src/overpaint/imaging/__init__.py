@@ -1,0 +1,1 @@
+"""Pictures: decoding them, their masks and boxes, and what they say of themselves."""

@@ -1,0 +1,118 @@
+"""From a file's bytes to the upright RGB picture that a viewer shows."""
+
+import io
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
+
+from overpaint.runtime.errors import BadImage
+
+Pixels = NDArray[np.uint8]
+"""Height x width x 3, RGB."""
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom in px; the last two lie just outside."""
+
+MAX_PIXELS = 200_000_000
+# Pillow knows more formats, but some (EPS, WMF) hand the file to an outside program.
+FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+pillow_heif.register_heif_opener()
+# Pillow warns above its limit and refuses above twice its limit, which by default is short of ours.
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # generators embed workflows of megabytes
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise  # says nothing about the file
+    except Image.DecompressionBombError as error:
+        raise BadImage(f"the image has more than {MAX_PIXELS // 10**6} megapixels", "too-large") from error
+    except UnidentifiedImageError as error:
+        raise BadImage("the content is not an image in a supported format, or its header is damaged") from error
+    except Exception as error:  # Decoders report damage with many exception types.
+        raise BadImage(f"the image data is damaged: {error}") from error
+
+
+@_decoding()
+def load(image: Image.Image) -> Image.Image:
+    """Decodes the current frame. The size is checked on the header, before any pixel is decoded."""
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    image.load()
+    return image
+
+
+def open_image(content: bytes, enough: int | None = None) -> Image.Image:
+    """With `enough`, a JPEG is decoded at a fraction of its size, but at no less than that many px a side."""
+    if not content:
+        raise BadImage("the file is empty")
+    with _decoding():
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if enough:
+            image.draft(None, (enough, enough))
+    return load(image)
+
+
+def open_file(path: Path) -> Image.Image:
+    try:
+        return upright_rgb(open_image(path.read_bytes()))
+    except OSError as error:
+        raise BadImage(f"{path} cannot be read: {error.strerror or type(error).__name__}") from error
+
+
+@_decoding()
+def upright_rgb(image: Image.Image) -> Image.Image:
+    """Applies the orientation tag, scales deep samples to 8 bits and lays transparent parts on white."""
+    # Not ImageOps.exif_transpose: it also rewrites the metadata, and fails on tags that viewers pass over.
+    with suppress(SyntaxError, ValueError, struct.error):
+        if (turn := _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            image = image.transpose(turn)
+    if image.mode.startswith("I") or image.mode == "F":
+        levels = np.nan_to_num(np.array(image, np.float32), copy=False)
+        # 32-bit samples have no stated white level, so they get the smallest usual one that they roughly fit.
+        usual = () if image.mode.startswith("I;16") else (1, 255)
+        levels *= 255 / next((white for white in usual if levels.max() < 16 * white), 65535)
+        image = Image.fromarray(levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        # Ink amounts mean nothing without their profile. RGB profiles are left alone: converting would
+        # re-round every pixel and so wear down the traces that the detectors read.
+        with suppress(ImageCms.PyCMSError):  # viewers ignore a profile that does not fit
+            screen = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB") or image
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def encode(image: Image.Image, format: str, **options: object) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def recompress(image: Image.Image, format: str = "JPEG", **options: object) -> Image.Image:
+    """The picture after one lossy save."""
+    return Image.open(io.BytesIO(encode(image, format, **options)), formats=[format])
+
+
+def rescale(image: Image.Image, scale: float, resample: Image.Resampling = Image.Resampling.BICUBIC) -> Image.Image:
+    return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))), resample)

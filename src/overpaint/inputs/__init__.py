@@ -1,0 +1,1 @@
+"""From what a user names to a list of image files, with their labels."""

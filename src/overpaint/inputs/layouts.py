@@ -1,0 +1,120 @@
+"""The table of dataset layouts. Each reader gives None for a dataset that is not in its layout."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from overpaint.inputs import manifests
+from overpaint.inputs.sources import discover, locate
+from overpaint.runtime.errors import SetupError
+
+LABELS = {
+    **dict.fromkeys(("real", "original", "authentic", "nature", "0_real", "0", "0.0", "false"), "real"),
+    **dict.fromkeys(("generated", "fake", "ai", "synthetic", "1_fake", "1", "1.0", "true"), "generated"),
+    **dict.fromkeys(("edited", "inpainted", "tampered"), "edited"),
+}
+ROLES = {"train": "train", "calibrate": "calibrate", **dict.fromkeys(("check", "test", "val", "validation"), "check")}
+_CLASS_FOLDERS = {"ai", "nature", "0_real", "1_fake", "real", "fake"}
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    path: Path
+    label: str
+    """A value of `LABELS`, or else as the dataset wrote it."""
+    generator: str
+    """For a real image, the generator that it is to be compared with, if there is one of this name."""
+    role: str = "check"
+    mask: Path | None = None
+    inverted: bool = False
+    """Whether black marks the edit."""
+
+
+def _manifest(dataset: Path) -> Iterable[Sample] | None:
+    if dataset.suffix.lower() not in manifests.SUFFIXES or dataset.is_dir():
+        return None
+    samples = []
+    for row in manifests.read_manifest(dataset, needed=("path", "label")):
+        label, role = row.get("label", "").lower(), row.get("role", "").lower() or "check"
+        if role not in ROLES:
+            raise SetupError(f"{dataset} gives {row['path']} the role {role!r}. Use train, calibrate or check.")
+        label = LABELS.get(label, label)
+        generator = row.get("generator") or row.get("group") or label
+        mask = locate(dataset.parent, row["mask"]) if row.get("mask") else None
+        inverted = row.get("mask_colour", row.get("mask_color", "")).lower() == "black"
+        samples.append(Sample(locate(dataset.parent, row["path"]), label, generator, ROLES[role], mask, inverted))
+    return samples
+
+
+def _imdlbenco_list(dataset: Path) -> Iterable[Sample] | None:
+    if dataset.suffix.lower() != ".json" or dataset.is_dir():
+        return None
+    try:
+        return [
+            Sample(locate(dataset.parent, image), "real", dataset.stem)
+            if mask == "Negative"
+            else Sample(locate(dataset.parent, image), "edited", dataset.stem, mask=locate(dataset.parent, mask))
+            for image, mask in json.loads(dataset.read_bytes())
+        ]
+    except (ValueError, TypeError, AttributeError) as error:
+        raise SetupError(f"{dataset} is not IMDLBenCo's JSON list of [image, mask] pairs ({error}).") from error
+
+
+def _imdlbenco_folders(dataset: Path) -> Iterable[Sample] | None:
+    if not ((dataset / "Tp").is_dir() and (dataset / "Gt").is_dir()):
+        return None
+    images, masks = (_images(dataset / name) for name in ("Tp", "Gt"))
+    if len(images) != len(masks):
+        raise SetupError(f"{dataset} has {len(images)} images in Tp and {len(masks)} in Gt, which pair by their order.")
+    authentic = _images(dataset / "Au") if (dataset / "Au").is_dir() else []
+    edited = [Sample(image, "edited", dataset.name, mask=mask) for image, mask in zip(images, masks, strict=True)]
+    return edited + [Sample(image, "real", dataset.name) for image in authentic]
+
+
+def _cocoglide(dataset: Path) -> Iterable[Sample] | None:
+    if not ((dataset / "table.csv").is_file() and (dataset / "mask").is_dir()):
+        return None
+    samples = []
+    for row in manifests.read_manifest(dataset / "table.csv", needed=("fake", "real", "mask")):
+        real, fake, mask = (dataset / part / Path(row.get(part, "")).name for part in ("real", "fake", "mask"))
+        samples += [Sample(real, "real", dataset.name), Sample(fake, "edited", dataset.name, mask=mask)]
+    return samples
+
+
+def _class_folders(dataset: Path) -> Iterable[Sample] | None:
+    """GenImage, CNNDetection and Community Forensics: a folder for each generator, and below it one for each class."""
+    samples = []
+    for path in _images(dataset) if dataset.is_dir() else []:
+        folders = path.relative_to(dataset).parts[:-1]
+        depth = next((n for n in reversed(range(len(folders))) if folders[n].lower() in _CLASS_FOLDERS), None)
+        if depth is None:
+            samples.append(Sample(path, "", dataset.name))
+            continue
+        above = [*folders[:depth], dataset.name]
+        generator = next((name for name in above if name.lower() not in ROLES), dataset.parent.name)
+        role = next((ROLES[name.lower()] for name in folders[:depth] if name.lower() in ROLES), "check")
+        samples.append(Sample(path, LABELS[folders[depth].lower()], generator, role))
+    return samples if any(sample.label for sample in samples) else None
+
+
+def _images(folder: Path) -> list[Path]:
+    return sorted(source.path for source in discover([folder]).sources if not source.problem)
+
+
+LAYOUTS: tuple[Callable[[Path], Iterable[Sample] | None], ...] = (
+    _manifest,
+    _imdlbenco_list,
+    _imdlbenco_folders,
+    _cocoglide,
+    _class_folders,
+)
+
+
+def read_layout(dataset: Path) -> list[Sample] | None:
+    if not dataset.exists():
+        raise SetupError(
+            f"{dataset} does not exist. Name a dataset's folder, or a CSV with the columns path and label."
+        )
+    dataset = locate(Path.cwd(), str(dataset))
+    return next(([*samples] for layout in LAYOUTS if (samples := layout(dataset)) is not None), None)

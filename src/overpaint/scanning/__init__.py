@@ -1,0 +1,1 @@
+"""From a detector's evidence to verdicts, records and reports."""

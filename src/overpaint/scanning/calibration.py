@@ -1,0 +1,84 @@
+"""Conformal calibration: where a score lies among the scores of real photos."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
+
+from overpaint.runtime.errors import SetupError
+from overpaint.runtime.shipped import SHIPPED
+from overpaint.settings import Settings
+from overpaint.storage.store import fingerprint
+
+
+class Calibration(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    configuration: dict[str, Any]
+    scores: dict[str, list[FiniteFloat]] = Field(min_length=1)
+    """For each way of saving a photo, one score for each distinct real photo."""
+
+    @field_validator("scores")
+    @classmethod
+    def _sort(cls, scores: dict[str, list[float]]) -> dict[str, list[float]]:
+        return {condition: sorted(values) for condition, values in scores.items()}
+
+    @property
+    def photos(self) -> int:
+        return min(map(len, self.scores.values()))
+
+    def p_value(self, score: float) -> float:
+        """The largest over the conditions, so that the rate holds for each of them and not only for their mixture."""
+        return max((len(real) - bisect_left(real, score) + 1) / (len(real) + 1) for real in self.scores.values())
+
+
+def photos_needed(fpr: float) -> int:
+    """The fewest photos n whose smallest p-value, 1 / (n + 1), is within the rate."""
+    n = max(1, math.floor(1 / fpr) - 1)
+    return n if 1 / (n + 1) <= fpr else n + 1
+
+
+def require_photos(count: int, fpr: float, holder: str, fix: str = "Add real photos") -> None:
+    if count < photos_needed(fpr):
+        lowest = f", or pass --fpr {math.ceil(1e4 / (count + 1)) / 1e4:g} or more" if count else ""
+        raise SetupError(
+            f"a false-alarm rate of {fpr:g} needs {photos_needed(fpr)} distinct real photos, "
+            f"and {holder} has {count}. {fix}{lowest}."
+        )
+
+
+def calibration_path(folder: Path, configuration: Mapping[str, object]) -> Path:
+    return folder / "calibrations" / f"{fingerprint(configuration)}.json"
+
+
+def find_calibration(settings: Settings, configuration: Mapping[str, object]) -> tuple[Calibration, Path] | None:
+    """The named file, else the user's own under the output folder, else the shipped one for this configuration."""
+    valid = [configuration]
+    if (configuration["detector"], configuration.get("version")) == ("auto", 4) and not settings.trace.weights:
+        # With the shipped weights no score lies above version 3's, whose calibrations thus still bound false alarms.
+        valid.append({**configuration, "version": 3})
+    usual = [*(calibration_path(settings.out, one) for one in valid), calibration_path(SHIPPED, configuration)]
+    path = settings.calibration or next((path for path in usual if path.exists()), None)
+    if path is None:
+        return None
+    try:
+        calibration = Calibration.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error.errors()[0]["msg"]
+        raise SetupError(
+            f"cannot use the calibration {path} ({cause}). Make one with `overpaint calibrate`."
+        ) from error
+    keys = {*configuration, *calibration.configuration}
+    differing = sorted(key for key in keys if calibration.configuration.get(key) != configuration.get(key))
+    if differing and calibration.configuration not in valid:
+        raise SetupError(
+            f"the calibration {path} belongs to another configuration (it differs in {', '.join(differing)}). "
+            "Run `overpaint calibrate` with the settings of this scan."
+        )
+    holder = "the shipped calibration" if path == usual[-1] else f"the calibration {path}"
+    require_photos(calibration.photos, settings.fpr, holder, "Run `overpaint calibrate` on that many")
+    return calibration, path

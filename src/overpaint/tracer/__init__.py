@@ -1,0 +1,1 @@
+"""The networks of `trace`, their weights file, and how their readings combine."""

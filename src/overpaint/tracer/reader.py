@@ -1,0 +1,99 @@
+"""Runs the networks of `trace` over a whole picture of any size, a bounded piece at a time."""
+
+import math
+from collections.abc import Mapping
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from overpaint.engine.hardware import Hardware, to_tensor
+from overpaint.imaging.images import rescale
+from overpaint.imaging.texture import sharpness, vividness
+from overpaint.tracer.fusion import Readings
+from overpaint.tracer.grain import REACH, STRIDE, SeamNet
+from overpaint.tracer.region import RegionHead
+from overpaint.tracer.structure import TOKEN, WINDOW, WINDOW_TOKENS, as_grids, load_backbone, read_out
+
+_GRAIN_PIECE = 1024  # px
+# Generators work at about this size, and larger outputs are their enlargements: structure is read no finer.
+_STRUCTURE_PIXELS = 1280 * 1280
+_WINDOWS_A_BATCH = {"cpu": 12, "cuda": 256, "mps": 64}
+
+
+class Tracer:
+    def __init__(self, weights: Mapping[str, Tensor], hardware: Hardware) -> None:
+        self.hardware = hardware
+        self.backbone = load_backbone(hardware)
+        self.readout = [weights[f"structure.{part}"].to(hardware.device, hardware.dtype) for part in ("weight", "bias")]
+        self.head, self.grain = RegionHead(), SeamNet().eval()
+        self.head.load_state_dict(_within(weights, "region."))
+        self.grain.load_state_dict(_within(weights, "grain."))
+        stacks = self.grain.layers, self.grain.colours, self.grain.context
+        for layers in stacks:
+            for index in range(0, len(layers) - 1, 3):
+                fused = fuse_conv_bn_eval(layers[index], layers[index + 1])  # type: ignore[type-var,arg-type]
+                layers[index], layers[index + 1] = fused, nn.Identity()
+        for part in (*stacks, self.head):
+            hardware.place(part.bfloat16())  # through bfloat16 in every precision, as the backbone's weights are
+        self.grain.to(hardware.device)
+
+    @torch.inference_mode()
+    def read(self, picture: Image.Image) -> Readings:
+        scale = max(math.sqrt(_STRUCTURE_PIXELS / (picture.width * picture.height)), WINDOW / min(picture.size))
+        moderate = rescale(picture, scale) if scale < 1 else picture
+        whole, local, region = self._read_structure(moderate)
+        grain, seams = self._read_grain(picture)
+        return Readings(grain, seams, whole, local, region, sharpness(moderate), vividness(moderate))
+
+    def _read_grain(self, picture: Image.Image) -> NDArray[np.float32]:
+        """Pieces overlap by the network's reach, so the result is that of one pass over the whole picture."""
+        width, height = (side // STRIDE * STRIDE for side in picture.size)
+        logits = np.empty((2, height // STRIDE, width // STRIDE), np.float32)
+        for top, left in product(range(0, height, _GRAIN_PIECE), range(0, width, _GRAIN_PIECE)):
+            above, before = min(top, REACH), min(left, REACH)
+            right, bottom = min(width, left + _GRAIN_PIECE + REACH), min(height, top + _GRAIN_PIECE + REACH)
+            piece = to_tensor([np.asarray(picture.crop((left - before, top - above, right, bottom)))])
+            found = self.grain(piece.to(self.hardware.device), self.hardware)[0].cpu().numpy()
+            place = logits[:, top // STRIDE :, left // STRIDE :][:, : _GRAIN_PIECE // STRIDE, : _GRAIN_PIECE // STRIDE]
+            place[:] = found[:, above // STRIDE :, before // STRIDE :][:, : place.shape[1], : place.shape[2]]
+        return logits
+
+    def _read_structure(self, picture: Image.Image) -> NDArray[np.float32]:
+        pixels = np.asarray(picture)
+        rows, columns = (side // TOKEN for side in pixels.shape[:2])
+        pixels = pixels[pixels.shape[0] % TOKEN // 2 :, pixels.shape[1] % TOKEN // 2 :]
+        corners = list(product(_window_starts(rows), _window_starts(columns)))
+        sums, counts = np.zeros((3, rows, columns), np.float32), np.zeros((rows, columns), np.float32)
+        size = _WINDOWS_A_BATCH[self.hardware.device.type]
+        for batch in (corners[start : start + size] for start in range(0, len(corners), size)):
+            windows = to_tensor([pixels[row * TOKEN :, column * TOKEN :][:WINDOW, :WINDOW] for row, column in batch])
+            inputs, readouts = read_out(self.backbone.activations(windows), *self.readout)
+            grids = torch.cat([as_grids(readouts), self.head(inputs, readouts)], 1).cpu().numpy()
+            for (row, column), grid in zip(batch, grids, strict=True):
+                sums[:, row : row + WINDOW_TOKENS, column : column + WINDOW_TOKENS] += grid
+                counts[row : row + WINDOW_TOKENS, column : column + WINDOW_TOKENS] += 1
+        sums /= counts
+        return sums
+
+
+def _within(weights: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
+
+
+def _window_starts(tokens: int) -> list[int]:
+    """The fewest windows that cover a side, evenly spread."""
+    return np.linspace(0, tokens - WINDOW_TOKENS, math.ceil(tokens / WINDOW_TOKENS)).round().astype(int).tolist()
+
+
+@cache
+def load_tracer(path: Path, modified_ns: int, hardware: Hardware) -> Tracer:
+    """`modified_ns` keeps a long-lived process from using weights that have since been trained anew."""
+    return Tracer(load_file(path), hardware)
