@@ -24,22 +24,20 @@ DRAWS = 5  # of the random object, to steady the figures
 def main(path):
     draw, model = random.Random(0), statistical.load(None)
     fitted, tested = [], []
-    for name, (things, longest) in read_layouts(Path(path)).items():
-        for number in draw.choices(range(len(things)), k=DRAWS) if things else []:
+    for name, (objects, longest) in read_layouts(Path(path)).items():
+        for number in draw.choices(range(len(objects)), k=DRAWS) if objects else []:
             (fitted if int(Path(name).stem) % 5 else tested).append(
-                (things[number], things[:number] + things[number + 1 :], longest)
+                (objects[number], objects[:number] + objects[number + 1 :], longest)
             )
 
-    scores = predicting.baselines([(thing.name, others) for thing, others, _ in fitted], [one[1] for one in tested])
-    scores["ours"] = np.array([model.probabilities(thing.box, *rest) for thing, *rest in tested])
+    scores = predicting.baselines([(obj.name, others) for obj, others, _ in fitted], [one[1] for one in tested])
+    scores["ours"] = np.array([model.probabilities(obj.box, *rest) for obj, *rest in tested])
     print(f"{len(tested) // DRAWS} photos")
     for name, values in scores.items():
-        figures = predicting.accuracies(values, [thing.name for thing, *_ in tested])
+        figures = predicting.accuracies(values, [obj.name for obj, *_ in tested])
         print(f"{name:14}", ", ".join(f"{level} {value:.1%}" for level, value in figures.items()))
 
-    swapped = [
-        (thing._replace(name=draw.choice([c for c in CLASSES if c != thing.name])), *rest) for thing, *rest in tested
-    ]
+    swapped = [(obj._replace(name=draw.choice([c for c in CLASSES if c != obj.name])), *rest) for obj, *rest in tested]
     start = time.perf_counter()
     oddness = [statistical.assess(model, *one)[1] for one in tested + swapped]
     each = (time.perf_counter() - start) / len(oddness)

@@ -15,12 +15,11 @@ from overpaint.db.labels import add_labels
 from overpaint.db.models import BenchImage, Benchmark, BenchMetric, BenchRow, BenchScore
 from overpaint.db.scans import add_configuration, add_edits
 from overpaint.settings import Settings
-from overpaint.storage.store import Store
 
 
 def record_benchmark(db: Connection, scores: Scores, results: Sequence[Evaluated], settings: Settings) -> None:
     """All of it or nothing."""
-    subjects, store = scores.subjects, Store.of(settings)
+    subjects, store = scores.subjects, settings.open_store()
     with writing(db):
         run = insert(Benchmark).values(
             finished_at=datetime.now(UTC),

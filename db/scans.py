@@ -100,7 +100,7 @@ def record(db: Connection, scan_id: int, entries: Sequence[tuple[Source, Mapping
 def record_objects(db: Connection, scan_id: int, found: Mapping[str, Sequence[RatedObject]]) -> None:
     """By content, in the place of what an earlier scan found there."""
     rows = (
-        {"sha256": sha256, "number": number, "scan_id": scan_id, **one.thing._asdict()}
+        {"sha256": sha256, "number": number, "scan_id": scan_id, **one.obj._asdict()}
         | {"marked": one.marked, "oddness": one.oddness, "reason": one.reason}
         | {criterion.replace("-", "_"): rating.oddness for criterion, rating in one.ratings.items()}
         for sha256, objects in found.items()

@@ -15,13 +15,12 @@ from overpaint.db.benchmarks import record_benchmark
 from overpaint.db.connection import open_database
 from overpaint.detectors import find_detector
 from overpaint.flows.edit import make_edits
-from overpaint.flows.execution.shards import fill
+from overpaint.flows.execution.shards import run_missing
 from overpaint.inputs.sources import Source, path_text
 from overpaint.runtime.errors import SetupError
 from overpaint.scanning import scoring
 from overpaint.settings import Settings
-from overpaint.storage.store import Store
-from overpaint.tasks.bench import Job, bench_shard, undone
+from overpaint.tasks.bench import Target, bench_shard, undone
 
 REPORT = "bench"
 
@@ -31,9 +30,9 @@ def bench(dataset: Path, settings: Settings) -> tuple[Scores, list[Evaluated]]:
     selection = select(dataset, settings.bench.limit)
     for file in settings.bench.imported:  # now, rather than after hours of scoring
         read_scores(file, [path_text(sample.path) for sample, _ in selection.images])
-    jobs = _jobs(settings)
+    targets = _jobs(settings)
     _edit(selection, settings)
-    scores = _score(dataset, selection, jobs, settings)
+    scores = _score(dataset, selection, targets, settings)
     results = report(scores, settings)
     record(scores, results, settings)
     return scores, results
@@ -64,10 +63,11 @@ def _sources(selection: Selection) -> dict[str, Source]:
     return {source.sha256: replace(source, role=sample.role) for sample, source in selection.images if source.sha256}
 
 
-def _jobs(settings: Settings) -> list[Job]:
-    store = Store.of(settings)
+def _jobs(settings: Settings) -> list[Target]:
+    store = settings.open_store()
     return [
-        (v, store.shelf("bench-scores", [scoring.configuration(v.settings), v.condition])) for v in plan.plan(settings)
+        (v, store.partition("bench-scores", [scoring.configuration(v.settings), v.condition]))
+        for v in plan.plan(settings)
     ]
 
 
@@ -92,28 +92,28 @@ def _edit(selection: Selection, settings: Settings) -> None:
                     )
 
 
-def _score(dataset: Path, selection: Selection, jobs: list[Job], settings: Settings) -> Scores:
+def _score(dataset: Path, selection: Selection, targets: list[Target], settings: Settings) -> Scores:
     sources = _sources(selection)
-    shelf = Store.of(settings).shelf("bench-images", scoring.VERSION)
+    partition = settings.open_store().partition("bench-images", scoring.VERSION)
 
     def is_stored(key: str) -> bool:
-        return shelf.path(key, ".json").exists() and not undone(jobs, key, sources[key])
+        return partition.path(key, ".json").exists() and not undone(targets, key, sources[key])
 
-    problems = fill(bench_shard, shelf, sources, is_stored, settings, "Scoring", jobs)
+    problems = run_missing(bench_shard, partition, sources, is_stored, settings, "Scoring", targets)
     subjects = []
     for sample, source in selection.images:
         problem = source.problem or problems.get(source.sha256 or "")
-        facts = {"problem": problem.reason} if problem else shelf.load(source.sha256 or "")
+        facts = {"problem": problem.reason} if problem else partition.load(source.sha256 or "")
         known = {"label": sample.label, "generator": sample.generator, "role": sample.role}
         subjects.append(Subject(path=path_text(sample.path), sha256=source.sha256, **known, **facts))
-    rows = [_row(job, subjects) for job in jobs]
+    rows = [_row(target, subjects) for target in targets]
     return Scores(dataset=path_text(dataset), left_out=selection.left_out, subjects=subjects, rows=rows)
 
 
-def _row(job: Job, subjects: list[Subject]) -> Row:
-    variant, shelf = job
+def _row(target: Target, subjects: list[Subject]) -> Row:
+    variant, partition = target
     records = {
-        index: shelf.load(subject.sha256)
+        index: partition.load(subject.sha256)
         for index, subject in enumerate(subjects)
         if subject.sha256 and subject.format and variant.applies_to(subject.role)
     }

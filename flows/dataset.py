@@ -14,7 +14,7 @@ from overpaint.dataset.planning import Job, Photo
 from overpaint.dataset.receipts import describe_plan
 from overpaint.dataset.records import Attempt, Judgement
 from overpaint.editors import require_drawing
-from overpaint.flows.execution.shards import fill
+from overpaint.flows.execution.shards import run_missing
 from overpaint.flows.objects import find_objects
 from overpaint.flows.publish import save
 from overpaint.imaging.copies import originals
@@ -34,24 +34,26 @@ Plan = tuple[dict[str, Job], list[Attempt], Path | None]
 def build(images: Path, annotations: Path | None, settings: Settings) -> Path | None:
     """Returns the manifest whose roles gave the splits, if one did."""
     require_drawing(settings.dataset.editor)
-    shelf = Store.under(settings.out).shelf("attempts", [scoring.VERSION, inpainting.describe(settings)])
+    partition = Store.under(settings.out).partition("attempts", [scoring.VERSION, inpainting.describe(settings)])
     jobs, attempts, manifest = _plan(images, annotations, settings)
     photos = [job.photo.source for job in jobs.values()]
-    problems = fill(inpaint_shard, shelf, jobs, shelf.holds(".json"), settings, "Inpainting", sources=photos)
+    problems = run_missing(
+        inpaint_shard, partition, jobs, partition.holds(".json"), settings, "Inpainting", sources=photos
+    )
     unwritten = {}
     for key, job in jobs.items():
         if key in problems:
             attempts.append(_skipped(job.photo.source, problems[key].reason))
             continue
-        for stored in shelf.load(key):
+        for stored in partition.load(key):
             attempts.append(_placed(Attempt(**stored), job))
             if attempts[-1].status == "kept":
                 unwritten[attempts[-1].id] = attempts[-1], job.photo.source
 
     by_id = {attempt.id: attempt for attempt in attempts}
-    failed = fill(
+    failed = run_missing(
         write_shard,
-        shelf,
+        partition,
         unwritten,
         lambda key: files.is_written(by_id[key], settings.out),
         settings,
@@ -121,8 +123,8 @@ def _detected(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[S
         if isinstance(found, BadImage) or found.thumbnail not in distinct:
             yield source, found.reason if isinstance(found, BadImage) else "it is another photo, saved again or resized"
         else:
-            sure = (thing for thing in found.things if thing.confidence >= SURE)
-            instances = [Instance(number, thing.name, thing.box) for number, thing in enumerate(sure)]
+            sure = (obj for obj in found.objects if obj.confidence >= SURE)
+            instances = [Instance(number, obj.name, obj.box) for number, obj in enumerate(sure)]
             yield source, Scene(index, source.path.name, found.size, instances)
 
 

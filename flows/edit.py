@@ -13,25 +13,25 @@ from overpaint.detectors import Edit
 from overpaint.editors import diffusion, edits
 from overpaint.editors.imported import ORIGINALS
 from overpaint.engine import reconstruction
-from overpaint.flows.execution.shards import settle
+from overpaint.flows.execution.shards import cached_records
 from overpaint.imaging.conditions import degrade
 from overpaint.imaging.images import encode
 from overpaint.inputs.sources import Source, discover, identify_all
 from overpaint.runtime.errors import BadImage
 from overpaint.scanning import scoring
-from overpaint.scanning.summary import EditReceipt
+from overpaint.scanning.summary import EditSummary
 from overpaint.settings import Settings
-from overpaint.storage.store import Store, require_empty, write_atomically
+from overpaint.storage.store import require_empty, write_atomically
 from overpaint.tasks.edit import edit_shard
 
 
 @flow(name="overpaint-edit")
 def edit(
     paths: Sequence[Path | str], settings: Settings, export: Path | None = None, condition: str = "original"
-) -> EditReceipt:
+) -> EditSummary:
     if export:
         require_empty(export)
-    regap, store = settings.changed({"detector": "regap"}), Store.of(settings)
+    regap, store = settings.changed({"detector": "regap"}), settings.open_store()
     described = scoring.configuration(regap)
     made = make_edits(identify_all(discover(paths).sources), condition, regap)
     with open_database(settings.out) as db, writing(db):
@@ -40,7 +40,7 @@ def edit(
         scans.add_edits(db, key, condition, found, store)
     if export:
         _export(made, export, condition, regap)
-    return EditReceipt([(source.path, done) for source, done in made], export)
+    return EditSummary([(source.path, done) for source, done in made], export)
 
 
 def make_edits(
@@ -48,10 +48,10 @@ def make_edits(
 ) -> list[tuple[Source, list[Edit] | BadImage]]:
     recipes = [edits.describe(kind, settings) for kind in settings.edits.kinds]
     view = [scoring.VERSION, condition, settings.reconstruction.view, settings.reconstruction.size]
-    shelf = Store.of(settings).shelf("edits", [view, recipes])
+    partition = settings.open_store().partition("edits", [view, recipes])
     made = [
         (source, found if isinstance(found, BadImage) else [Edit(**made) for made in found])
-        for source, found in settle(edit_shard, shelf, sources, settings, "Editing", condition)
+        for source, found in cached_records(edit_shard, partition, sources, settings, "Editing", condition)
     ]
     diffusion.release()
     return made
@@ -61,7 +61,7 @@ def _export(
     made: Sequence[tuple[Source, list[Edit] | BadImage]], folder: Path, condition: str, settings: Settings
 ) -> None:
     """In the layout that `folder:DIR` reads, so that another editor's results can take the place of these."""
-    store = Store.of(settings)
+    store = settings.open_store()
     namesakes = Counter(source.path.stem.casefold() for source, _ in made)
     for source, done in made:
         if isinstance(done, BadImage) or not done or isinstance(decoded := scoring.decode(source), BadImage):

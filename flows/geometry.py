@@ -9,12 +9,11 @@ from prefect import flow
 
 from overpaint.engine import geometry as measuring
 from overpaint.engine import hub
-from overpaint.flows.execution.shards import settle
+from overpaint.flows.execution.shards import cached_records
 from overpaint.inputs.sources import discover, identify_all, path_text
 from overpaint.runtime.errors import BadImage
 from overpaint.scanning import scoring
 from overpaint.settings import Settings
-from overpaint.storage.store import Store
 from overpaint.tasks.geometry import geometry_shard
 
 
@@ -25,8 +24,8 @@ def geometry(paths: Sequence[Path | str], settings: Settings) -> list[dict[str, 
     blank = dict.fromkeys(field.name for field in fields(measuring.Geometry))
     for name in settings.reconstruction.autoencoders:
         recipe = [measuring.VERSION, scoring.VERSION, hub.pin(name), settings.geometry.model_dump()]
-        shelf = Store.of(settings).shelf("geometry", recipe)
-        for source, found in settle(geometry_shard, shelf, sources, settings, "Measuring", name):
+        partition = settings.open_store().partition("geometry", recipe)
+        for source, found in cached_records(geometry_shard, partition, sources, settings, "Measuring", name):
             measured, problem = (blank, found.reason) if isinstance(found, BadImage) else (found, None)
             rows.append({"path": path_text(source.path), "autoencoder": name, **measured, "problem": problem})
     return rows

@@ -9,7 +9,7 @@ from overpaint.bench import embedded
 from overpaint.bench.selection import distinct, limited, with_threshold_photos
 from overpaint.bench.tables import RECONSTRUCTED
 from overpaint.engine import hub
-from overpaint.flows.execution.shards import ensure
+from overpaint.flows.execution.shards import cached_files
 from overpaint.imaging.images import encode
 from overpaint.inputs.layouts import LABELS, Sample, read_layout
 from overpaint.inputs.sources import Source, discover, identify
@@ -17,7 +17,7 @@ from overpaint.output.tabular import save_csv
 from overpaint.scanning import scoring
 from overpaint.settings import Settings
 from overpaint.storage.store import Store, write_atomically
-from overpaint.tasks.bench import TWIN_SIDE, twin_shard
+from overpaint.tasks.bench import RECONSTRUCTION_SIDE, reconstruction_shard
 
 PHOTOS = "photos.csv"
 """Beside the manifest: the whole photos that a dataset is built from."""
@@ -77,14 +77,16 @@ def _with_twins(images: Images, folder: Path, settings: Settings) -> Images:
     kept = [(sample, source) for sample, source in images if sample.role != "check"]
     names = settings.pipeline.autoencoders
     for turn, name in enumerate(names):
-        shelf = Store.under(settings.out).shelf("twins", [scoring.VERSION, TWIN_SIDE, hub.pin(name)])
+        partition = Store.under(settings.out).partition("twins", [scoring.VERSION, RECONSTRUCTION_SIDE, hub.pin(name)])
         share = {key: tested[key] for key in list(tested)[turn :: len(names)]}
-        for key in ensure(twin_shard, shelf, ".png", share, settings, "Making reconstructions", name):
+        for key in cached_files(
+            reconstruction_shard, partition, ".png", share, settings, "Making reconstructions", name
+        ):
             for label, generator, suffix in (
                 ("real", "photos", ".real.png"),
                 ("generated", RECONSTRUCTED + Path(name).name, ".png"),
             ):
                 path = folder / label / f"{key[:16]}.png"
-                write_atomically(path, shelf.path(key, suffix).read_bytes())
+                write_atomically(path, partition.path(key, suffix).read_bytes())
                 kept.append((Sample(path, label, generator), identify(Source(path))))
     return kept

@@ -11,9 +11,9 @@ from overpaint.dataset import review
 from overpaint.dataset.cases import RESCALED, SWAPPED, UNTOUCHED
 from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, read_attempts, read_kept
 from overpaint.dataset.review import Trial
-from overpaint.flows.execution.shards import ensure, lacking, make
+from overpaint.flows.execution.shards import cached_files, lacking, run_shards
 from overpaint.judges import QUESTIONS, Rating, find_judge
-from overpaint.object_detectors import find_finder
+from overpaint.object_detectors import find_object_detector
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 from overpaint.storage import urls
@@ -59,15 +59,17 @@ def trial(limit: int | None, settings: Settings) -> list[Trial]:
 
 
 def judged(name: str, attempts: Sequence[Attempt], version: str, settings: Settings) -> list[Judgement]:
-    shelf = Store.under(settings.out).shelf("ratings", [find_judge(name).describe(name, settings), version])
+    partition = Store.under(settings.out).partition("ratings", [find_judge(name).describe(name, settings), version])
     if urls.is_url(name):  # the server does the work, and its key stays on this machine
         settings = settings.changed({"ray.address": None})
     shown = {"id", "image_path", "replacement", "box", "others"}
     by_key = {fingerprint(attempt.model_dump(include=shown)): attempt for attempt in attempts}
     problems: Problems = {}
-    missing = lacking(shelf, by_key, shelf.holds(".json"))
+    missing = lacking(partition, by_key, partition.holds(".json"))
     settled = len(by_key) - len(missing)
-    for keys, failed in make(judge_shard, shelf, missing, shelf.holds(".json"), settings, "Judging", (name, version)):
+    for keys, failed in run_shards(
+        judge_shard, partition, missing, partition.holds(".json"), settings, "Judging", (name, version)
+    ):
         problems |= failed
         if (settled := settled + len(keys)) == len(problems) > 0:
             raise SetupError(
@@ -79,7 +81,7 @@ def judged(name: str, attempts: Sequence[Attempt], version: str, settings: Setti
             judge=name,
             ratings=dict.fromkeys(QUESTIONS, Rating(None, None, f"no answer: {problems[key].reason}"))
             if key in problems
-            else shelf.load(key),
+            else partition.load(key),
         )
         for key, attempt in by_key.items()
     ]
@@ -87,7 +89,7 @@ def judged(name: str, attempts: Sequence[Attempt], version: str, settings: Setti
 
 @flow(name="overpaint-dataset-agreement")
 def agreement(
-    file: Path | None, finders: list[str], settings: Settings
+    file: Path | None, object_detectors: list[str], settings: Settings
 ) -> tuple[list[review.Verification], list[review.Agreement], str | None]:
     """Adds the answers in `file` to the dataset's. The last value is the judge that is chosen as the teacher."""
     folder, chosen = settings.out, settings.dataset
@@ -103,10 +105,10 @@ def agreement(
 
     answered = {key: attempts[key] for key in answers if key in attempts}
     passed = {"as built": {key: attempt.status == "kept" for key, attempt in answered.items()}}
-    for name in finders:
-        shelf = Store.under(folder).shelf("verifications", find_finder(name).describe(name))
-        found = ensure(verify_shard, shelf, ".json", answered, settings, "Verifying", name)
-        passed[name] = {key: shelf.load(key) >= chosen.confidence for key in found}
+    for name in object_detectors:
+        partition = Store.under(folder).partition("verifications", find_object_detector(name).describe(name))
+        found = cached_files(verify_shard, partition, ".json", answered, settings, "Verifying", name)
+        passed[name] = {key: partition.load(key) >= chosen.confidence for key in found}
     verifications = [review.verification(name, said, answers.values()) for name, said in passed.items()]
 
     agreements = review.agreements(Judgement.read(folder), answers.values())

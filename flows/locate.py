@@ -23,10 +23,10 @@ from overpaint.locating.subjects import Subject, read_subjects
 from overpaint.output.tabular import write_grid
 from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.runtime.progress import progress_bar
-from overpaint.scanning.records import outcome_shelf
+from overpaint.scanning.records import outcome_partition
 from overpaint.scanning.scoring import configuration
 from overpaint.settings import Settings
-from overpaint.storage.store import Store, replacing, write_atomically
+from overpaint.storage.store import replacing, write_atomically
 
 REPORT = "locate"
 
@@ -36,9 +36,9 @@ def locate(dataset: Path, settings: Settings) -> results.Means:
     """Writes the report. One map is in memory at a time."""
     subjects, folder, settings = read_subjects(dataset, settings), settings.out / REPORT, checked(settings)
     sources = identify_all([Source(subject.path) for subject in subjects])
-    shelf = outcome_shelf(Store.of(settings), configuration(settings))
+    partition = outcome_partition(settings.open_store(), configuration(settings))
     contents = {source.sha256: source for source in sources if source.sha256}
-    outcomes = {key: one for part, _ in find_outcomes(contents, shelf, settings) for key, one in part.items()}
+    outcomes = {key: one for part, _ in find_outcomes(contents, partition, settings) for key, one in part.items()}
     objects = (found for _, found in find_objects(sources, settings)) if settings.evaluation.gammas else None
 
     shown: list[dict[str, Image.Image]] = []
@@ -92,7 +92,7 @@ def _measure(
     except BadImage as problem:
         yield from (row.model_copy(update={"problem": problem.reason}) for row in rows.values())
         return
-    rated = rate_objects(found.things, size, settings) if isinstance(found, Found) else None
+    rated = rate_objects(found.objects, size, settings) if isinstance(found, Found) else None
     regions, layers = enhancing.regions(truth, subject.out_of_context, rated), {"truth": truth.astype(np.float32)}
     for method, maps in methods.items():
         try:

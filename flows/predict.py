@@ -11,11 +11,11 @@ from overpaint.context import predicting
 from overpaint.context.objects import suggestions
 from overpaint.dataset.records import Attempt, read_kept
 from overpaint.engine import hub
-from overpaint.flows.execution.shards import ensure
-from overpaint.imaging.boxes import Thing
+from overpaint.flows.execution.shards import cached_files
+from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.classes import CLASSES, CLIQUE_OF
 from overpaint.judges import statistical
-from overpaint.object_detectors import find_finder
+from overpaint.object_detectors import find_object_detector
 from overpaint.output.tabular import Grid, write_grid
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
@@ -26,11 +26,11 @@ from overpaint.tasks.context import latents_shard, neighbours_shard
 @flow(name="overpaint-predict")
 def predict(settings: Settings) -> Grid:
     """The dataset is `settings.out`. The paper's model and the baselines are fitted on its train split."""
-    store, finder = Store.under(settings.out), settings.dataset.finder
+    store, object_detector = Store.under(settings.out), settings.dataset.finder
     wanted = ("train", *settings.evaluation.splits)
     kept = {a.id: a for a in read_kept(settings.out) if a.original in CLIQUE_OF and a.split in wanted}
-    shelf = store.shelf("latents", [hub.pin(settings.edits.autoencoder), predicting.SIDE])
-    latents = ensure(latents_shard, shelf, ".safetensors", kept, settings, "Encoding")
+    partition = store.partition("latents", [hub.pin(settings.edits.autoencoder), predicting.SIDE])
+    latents = cached_files(latents_shard, partition, ".safetensors", kept, settings, "Encoding")
     fitted = [kept[key] for key in latents if kept[key].split == "train"]
     tested = {key: kept[key] for key in latents if kept[key].split in settings.evaluation.splits}
     seen = statistical.load(settings.context_model).photos
@@ -39,12 +39,12 @@ def predict(settings: Settings) -> Grid:
         raise SetupError(
             f"{settings.out} needs train images, and in evaluation.splits some that the context model has not seen."
         )
-    shelf = store.shelf("neighbours", find_finder(finder).describe(finder))
-    files = ensure(neighbours_shard, shelf, ".json", tested, settings, "Finding objects")
+    partition = store.partition("neighbours", find_object_detector(object_detector).describe(object_detector))
+    files = cached_files(neighbours_shard, partition, ".json", tested, settings, "Finding objects")
     queries = [tested[key] for key in files]
-    detected = [[Thing(name, tuple(box)) for name, box, _ in shelf.load(key)] for key in files]
+    detected = [[SceneObject(name, tuple(box)) for name, box, _ in partition.load(key)] for key in files]
 
-    def ours(attempt: Attempt, others: list[Thing]) -> list[float]:
+    def ours(attempt: Attempt, others: list[SceneObject]) -> list[float]:
         assert attempt.box and attempt.width and attempt.height
         # An import has only the dilated box.
         ranked = suggestions(attempt.original_box or attempt.box, others, (attempt.width, attempt.height), settings)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from overpaint.db import scans
-from overpaint.flows.execution.shards import fill
+from overpaint.flows.execution.shards import run_missing
 from overpaint.inputs.sources import Source, path_text
 from overpaint.output import previews
 from overpaint.runtime.streams import each
@@ -36,11 +36,13 @@ def write_report(
     wanted = {
         key: (by_path[row["path"]], row["map_path"] and store.find(row["map_path"])) for key, row in shown.items()
     }
-    shelf, in_bulk = previews.shelf(store), settings.changed({"shard_size": 256})
+    partition, in_bulk = previews.partition(store), settings.changed({"shard_size": 256})
     files = (source for source, _ in wanted.values())
-    failed = fill(preview_shard, shelf, wanted, shelf.holds(".json"), in_bulk, "Drawing the report", sources=files)
+    failed = run_missing(
+        preview_shard, partition, wanted, partition.holds(".json"), in_bulk, "Drawing the report", sources=files
+    )
     drawn = {row["sha256"]: key for key, row in shown.items() if key not in failed}
-    pictures = dict(zip(drawn, each(shelf.load, drawn.values(), store.is_remote), strict=True))
+    pictures = dict(zip(drawn, each(partition.load, drawn.values(), store.is_remote), strict=True))
     page = report.page(batch, named, pictures, objects, configuration, calibration, settings)
     write_atomically(settings.out / report.FILENAME, page.encode())
     return batch

@@ -15,38 +15,38 @@ from overpaint.flows.outcomes import find_outcomes
 from overpaint.flows.report import write_report
 from overpaint.inputs.sources import Source, discover, identify_all, path_text
 from overpaint.judges import statistical
-from overpaint.object_detectors import find_finder
+from overpaint.object_detectors import find_object_detector
 from overpaint.runtime.errors import BadImage
 from overpaint.runtime.streams import batched
 from overpaint.scanning.calibration import find_calibration
-from overpaint.scanning.records import MAPS, outcome_shelf
+from overpaint.scanning.records import MAPS, outcome_partition
 from overpaint.scanning.report import require_ours
 from overpaint.scanning.scoring import Outcome, configuration
-from overpaint.scanning.summary import ScanReceipt
-from overpaint.scanning.verdicts import judge
+from overpaint.scanning.summary import ScanSummary
+from overpaint.scanning.verdicts import decide
 from overpaint.settings import Settings
-from overpaint.storage.store import Store, fingerprint
+from overpaint.storage.store import fingerprint
 
 
 @flow(name="overpaint-scan")
-def scan(paths: Sequence[Path | str], settings: Settings, settled_only: bool = False) -> ScanReceipt:
-    """`settled_only` leaves out files that changed in the last seconds, and so may still be arriving."""
+def scan(paths: Sequence[Path | str], settings: Settings, stable_only: bool = False) -> ScanSummary:
+    """`stable_only` leaves out files that changed in the last seconds, and so may still be arriving."""
     inputs = discover(paths)
     require_ours(settings.out)
     described = configuration(settings)
     calibration, calibration_file = find_calibration(settings, described) or (None, None)
     if settings.context:  # a wrong name should stop the scan now, not after it
         statistical.load(settings.context_model)
-        find_finder(settings.dataset.finder).describe(settings.dataset.finder)
-    shelf = outcome_shelf(store := Store.of(settings), described)
+        find_object_detector(settings.dataset.finder).describe(settings.dataset.finder)
+    partition = outcome_partition(store := settings.open_store(), described)
 
     def columns(outcome: Outcome | BadImage, maps: Mapping[str, Path]) -> dict[str, object]:
         paths = {f"{name}_path": store.address(store.name(maps[name])) if name in maps else None for name in MAPS}
-        return vars(judge(outcome, calibration, settings.fpr)) | paths
+        return vars(decide(outcome, calibration, settings.fpr)) | paths
 
     with open_database(settings.out) as db:
         sources = identify_all(inputs.sources, scans.known_contents(db, inputs.sources))
-        sources = [source for source in sources if source.stamp or source.problem or not settled_only]
+        sources = [source for source in sources if source.stamp or source.problem or not stable_only]
         scan_id = scans.begin_scan(db, settings, described, calibration)
         scans.record(db, scan_id, [(source, columns(source.problem, {})) for source in sources if source.problem])
 
@@ -56,7 +56,7 @@ def scan(paths: Sequence[Path | str], settings: Settings, settled_only: bool = F
                 copies[source.sha256].append(source)
         contents = {sha256: same[0] for sha256, same in copies.items()}
         scored = 0
-        for outcomes, anew in find_outcomes(contents, shelf, settings):
+        for outcomes, anew in find_outcomes(contents, partition, settings):
             if edits := {
                 key: one.edits for key, (one, _) in outcomes.items() if isinstance(one, Outcome) and one.edits
             }:
@@ -70,7 +70,7 @@ def scan(paths: Sequence[Path | str], settings: Settings, settled_only: bool = F
         batch = write_report(db, scan_id, paths, sources, described, calibration, store, settings)
     scanned = {path_text(source.path) for source in sources}
     photos = calibration.photos if calibration else 0
-    return ScanReceipt(scan_id, scanned, scored, inputs.skipped, calibration_file, photos, batch, odd)
+    return ScanSummary(scan_id, scanned, scored, inputs.skipped, calibration_file, photos, batch, odd)
 
 
 def _rate_context(db: Connection, scan_id: int, sources: list[Source], settings: Settings) -> list[tuple[Path, str]]:
@@ -78,7 +78,7 @@ def _rate_context(db: Connection, scan_id: int, sources: list[Source], settings:
     odd = []
     for chunk in batched(find_objects(sources, settings), CHUNK):
         rated = {
-            source: rate_objects(found.things, found.size, settings)
+            source: rate_objects(found.objects, found.size, settings)
             for source, found in chunk
             if isinstance(found, Found)
         }

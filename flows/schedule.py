@@ -42,10 +42,10 @@ def scheduled_scan(folder: Path | str, settings: Settings = Settings()) -> None:
     try:
         # A lock that the system frees, where Prefect's concurrency slot would stay taken after a power cut.
         with FileLock(Store.under(settings.out).root / ".scheduled-scan", blocking=False):
-            receipt = scan([folder], settings, settled_only=True)
-        lines = [f"- {count} {name}" for name, count in receipt.batch.counts.most_common()]
-        lines.append(f"\n{receipt.scored} scored anew. The report is in {markdown_text(str(settings.out))}.")
-        lines += [describe_rate(receipt.batch.judged, settings.fpr)] if receipt.calibration else []
+            summary = scan([folder], settings, stable_only=True)
+        lines = [f"- {count} {name}" for name, count in summary.batch.counts.most_common()]
+        lines.append(f"\n{summary.scored} scored anew. The report is in {markdown_text(str(settings.out))}.")
+        lines += [describe_rate(summary.batch.tested, settings.fpr)] if summary.calibration else []
     except Timeout:
         return  # another run is at work, and the next one will see the same files
     except NoImages:
@@ -63,7 +63,7 @@ def serve(named: str, cron: str, settings: Settings) -> None:
         if not (folder := absolute(named)).is_dir():
             raise SetupError(f"{named} is not a folder")
     find_calibration(settings, configuration(settings))  # a bad setting stops now, and not in every run
-    Store.of(settings)
+    settings.open_store()
     only_one = FileLock(Store.under(settings.out).root / ".serve", blocking=False)
     try:
         only_one.acquire()

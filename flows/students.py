@@ -68,9 +68,11 @@ def _teach(teacher: str, training: list[Attempt], taught: dict[str, Judgement], 
         known = [
             (a, version, j.ratings[criterion]) for a, version, j in rated if j.ratings[criterion].violated is not None
         ]
-        shelf = Store.under(settings.out).shelf("students", [recipe, criterion, [(a.id, *rest) for a, *rest in known]])
+        partition = Store.under(settings.out).partition(
+            "students", [recipe, criterion, [(a.id, *rest) for a, *rest in known]]
+        )
         lessons = [
             distilling.Lesson(partial(make_case, a, version, settings.out), rating) for a, version, rating in known
         ]
-        run(teach_student, shelf, [students.WEIGHTS], settings, criterion=criterion, lessons=lessons)
-        shutil.copytree(shelf.folder, settings.out / FOLDER / name, dirs_exist_ok=True)
+        run(teach_student, partition, [students.WEIGHTS], settings, criterion=criterion, lessons=lessons)
+        shutil.copytree(partition.folder, settings.out / FOLDER / name, dirs_exist_ok=True)

@@ -8,12 +8,12 @@ from prefect import Task, flow
 
 from overpaint.detectors import turn
 from overpaint.engine import hub
-from overpaint.flows.execution.shards import ensure
+from overpaint.flows.execution.shards import cached_files
 from overpaint.flows.execution.workers import run
 from overpaint.inputs.sources import by_content, discover_real
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
-from overpaint.storage.store import Store, fingerprint, write_atomically
+from overpaint.storage.store import fingerprint, write_atomically
 from overpaint.tasks import train as steps
 from overpaint.training import fit_fusion, fit_grain, fit_region, fit_seams, fit_structure, pairs, roughen
 
@@ -29,26 +29,31 @@ def train(paths: Sequence[Path | str], settings: Settings) -> Path:
     sides = sorted((int(sha256[:4], 16) % _HELD_OUT_ONE_IN, sha256) for sha256 in photos)
     held_out = {key: photos[key] for rank, (side, key) in enumerate(sides) if side == 0 or rank < _FEWEST_HELD_OUT}
     fitted = {sha256: photos[sha256] for sha256 in sorted(photos.keys() - held_out.keys())}
-    store, train = Store.of(settings), settings.train
+    store, train = settings.open_store(), settings.train
 
     recipe = {"version": pairs.VERSION, "seed": train.seed, "autoencoders": [hub.pin(n) for n in train.autoencoders]}
     wanted = {f"{sha256}-{round_}": photo for round_ in range(train.rounds) for sha256, photo in photos.items()}
-    made = ensure(steps.pairs_shard, store.shelf("pairs", recipe), ".npz", wanted, settings, "Making pairs")
+    made = cached_files(steps.pairs_shard, store.partition("pairs", recipe), ".npz", wanted, settings, "Making pairs")
     faithful = {key: path for key, path in made.items() if wanted[key].sha256 not in held_out}
     unseen = [path for key, path in made.items() if key not in faithful]
     wanted = {f"{sha256}-rough": photos[sha256] for sha256 in list(fitted)[::2]}
-    shelf = store.shelf("rough-pairs", [recipe, roughen.VERSION])
-    rough = ensure(steps.pairs_shard, shelf, ".npz", wanted, settings, "Making rough pairs", True)
+    partition = store.partition("rough-pairs", [recipe, roughen.VERSION])
+    rough = cached_files(steps.pairs_shard, partition, ".npz", wanted, settings, "Making rough pairs", True)
     _require(all(any(map(pairs.unpack, files)) for files in (unseen, rough.values())))
 
     features = [fit_structure.VERSION, hub.pin(hub.DINOV2), train.seed]
     measured = []
     for files, count in ((faithful, train.structure_steps), (rough, math.ceil(train.structure_steps / 4))):
-        shelf, names = store.shelf("features", [features, store.names(files.values())]), [*steps.feature_files(count)]
-        measured.append(run(steps.measure_structure, shelf, names, settings, pair_files=[*files.values()], count=count))
+        partition, names = (
+            store.partition("features", [features, store.names(files.values())]),
+            [*steps.feature_files(count)],
+        )
+        measured.append(
+            run(steps.measure_structure, partition, names, settings, pair_files=[*files.values()], count=count)
+        )
 
     def fit(task: Task[..., None], step: str, origin: object, **parameters: object) -> Path:
-        return run(task, store.shelf(step, origin), [steps.WEIGHTS], settings, **parameters)[0]
+        return run(task, store.partition(step, origin), [steps.WEIGHTS], settings, **parameters)[0]
 
     origin: list[object] = [*map(store.names, measured)]
     structure = fit(steps.solve_structure, "structure", origin, faithful=measured[0], rough=measured[1])

@@ -11,7 +11,7 @@ from overpaint.tasks.shard import Shard, item_task
 
 @item_task
 def thumbnail_shard(shard: Shard[Source], sha256: str, source: Source) -> None:
-    write_atomically(shard.shelf.path(sha256, ".grey"), thumbnail(read_picture(source)))
+    write_atomically(shard.partition.path(sha256, ".grey"), thumbnail(read_picture(source)))
 
 
 @item_task
@@ -23,4 +23,4 @@ def score_conditions_shard(shard: Shard[Source], sha256: str, source: Source) ->
         if isinstance(outcome, BadImage):
             raise outcome
         scores[condition] = outcome.evidence.score if outcome.evidence else None
-    shard.shelf.save(sha256, scores)
+    shard.partition.save(sha256, scores)

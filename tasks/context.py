@@ -17,15 +17,17 @@ from overpaint.engine.vlm import load_vlm
 from overpaint.imaging.images import open_file
 from overpaint.runtime.progress import progress_bar
 from overpaint.settings import Settings
-from overpaint.storage.store import Shelf, write_atomically
+from overpaint.storage.store import Partition, write_atomically
 from overpaint.tasks.shard import Shard, item_task
 
 
 @task
-def teach_student(criterion: str, lessons: Sequence[distilling.Lesson], shelf: Shelf, settings: Settings) -> None:
+def teach_student(
+    criterion: str, lessons: Sequence[distilling.Lesson], partition: Partition, settings: Settings
+) -> None:
     vlm = load_vlm(settings.students.model, Hardware.of(settings))
     with progress_bar(f"Teaching {criterion}", settings.students.steps) as show:
-        distilling.teach(vlm, criterion, lessons, settings.students, shelf.folder, show)
+        distilling.teach(vlm, criterion, lessons, settings.students, partition.folder, show)
 
 
 @item_task
@@ -36,10 +38,10 @@ def latents_shard(shard: Shard[Attempt], key: str, attempt: Attempt) -> None:
     pair = edited_picture(attempt, shard.settings.out), open_file(shard.settings.out / attempt.mask_path)
     small = [np.asarray(picture.resize((predicting.SIDE,) * 2, Image.Resampling.BILINEAR)) for picture in pair]
     latents = autoencoder.encode(to_tensor(small)).flatten().half().cpu()
-    write_atomically(shard.shelf.path(key, ".safetensors"), save({"latents": latents}))
+    write_atomically(shard.partition.path(key, ".safetensors"), save({"latents": latents}))
 
 
 @item_task
 def neighbours_shard(shard: Shard[Attempt], key: str, attempt: Attempt) -> None:
     assert attempt.box
-    shard.shelf.save(key, neighbours(edited_picture(attempt, shard.settings.out), attempt.box, shard.settings))
+    shard.partition.save(key, neighbours(edited_picture(attempt, shard.settings.out), attempt.box, shard.settings))

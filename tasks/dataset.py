@@ -16,10 +16,10 @@ def inpaint_shard(shard: Shard[Job], key: str, job: Job) -> None:
     made = list(inpainting.attempt_all(job, shard.settings))
     for attempt, patch in made:
         if patch:
-            path = shard.shelf.path(key, f".{attempt.number}.png")
+            path = shard.partition.path(key, f".{attempt.number}.png")
             write_atomically(path, encode(patch, "PNG", icc_profile=None))
-            attempt.patch_path = shard.shelf.store.name(path)
-    shard.shelf.save(key, [attempt.model_dump() for attempt, _ in made])
+            attempt.patch_path = shard.partition.store.name(path)
+    shard.partition.save(key, [attempt.model_dump() for attempt, _ in made])
 
 
 @item_task

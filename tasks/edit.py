@@ -11,10 +11,10 @@ from overpaint.tasks.shard import Shard, item_task
 
 @item_task
 def edit_shard(shard: Shard[Source], sha256: str, source: Source) -> None:
-    """The shard names the condition. The edits lie on shelves of their own, and this one lists them by file."""
+    """The shard names the condition. The edits lie in partitions of their own, and this one lists them by file."""
     picture, made = degrade(read_picture(source), shard.details), []
     if not lack_of_evidence(picture):
         view = reconstruction.view(picture, shard.settings)
-        with Workspace(shard.shelf.store).shared():
+        with Workspace(shard.partition.store).shared():
             made = [vars(edits.make(view, kind, shard.settings)[0]) for kind in shard.settings.edits.kinds]
-    shard.shelf.save(sha256, made)
+    shard.partition.save(sha256, made)

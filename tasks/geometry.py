@@ -19,4 +19,4 @@ def geometry_shard(shard: Shard[Source], sha256: str, source: Source) -> None:
     if min(photo.size) < chosen.size:
         raise BadImage(f"the image is smaller than geometry.size, {chosen.size} px")
     tile = to_tensor([np.asarray(most_textured_tile(photo, chosen.size))]).to(hardware.device)
-    shard.shelf.save(sha256, vars(measure(autoencoder.encode, autoencoder.decode_smoothly, tile, chosen.steps)))
+    shard.partition.save(sha256, vars(measure(autoencoder.encode, autoencoder.decode_smoothly, tile, chosen.steps)))

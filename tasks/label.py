@@ -24,14 +24,14 @@ def judge_shard(shard: Shard[Attempt]) -> Problems:
             if isinstance(result, BadImage):
                 problems[key] = result
             else:
-                shard.shelf.save(key, result)
+                shard.partition.save(key, result)
     return problems
 
 
 @item_task
 def verify_shard(shard: Shard[Attempt], key: str, attempt: Attempt) -> None:
-    """How sure the finder that the shard names is of the attempt's new object."""
+    """How sure the object detector that the shard names is of the attempt's new object."""
     assert attempt.replacement and attempt.box
     picture = files.edited_picture(attempt, shard.settings.out)
     found = inpainting.verify(shard.details, picture, attempt.replacement, attempt.box, shard.settings)
-    shard.shelf.save(key, found.confidence if found else 0)
+    shard.partition.save(key, found.confidence if found else 0)

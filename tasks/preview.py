@@ -20,4 +20,4 @@ def preview_shard(shard: Shard[Shown], key: str, shown: Shown) -> None:
     if map_file:
         with suppress(BadImage):
             urls["heat"] = previews.data_url("png", previews.heat(open_file(map_file)))
-    shard.shelf.save(key, urls)
+    shard.partition.save(key, urls)

@@ -18,11 +18,11 @@ def score_shard(shard: Shard[Source]) -> Problems:
     saving: deque[Future[None]] = deque()
     stream = ((key, decode(source)) for key, source in shard.items.items())
     with ThreadPoolExecutor(1, "overpaint-save") as writer:
-        for sha256, outcome in examine(stream, shard.settings, shard.shelf.store):
+        for sha256, outcome in examine(stream, shard.settings, shard.partition.store):
             if isinstance(outcome, BadImage):
                 problems[sha256] = outcome
             else:
-                saving.append(writer.submit(save_outcome, shard.shelf, sha256, outcome))
+                saving.append(writer.submit(save_outcome, shard.partition, sha256, outcome))
             if len(saving) > _MOST_UNSAVED:
                 saving.popleft().result()
     for write in saving:

@@ -8,7 +8,7 @@ from prefect import Task, task
 from overpaint.runtime.errors import BadImage, caught
 from overpaint.runtime.interrupts import raise_if_interrupted
 from overpaint.settings import Settings
-from overpaint.storage.store import Shelf, fingerprint
+from overpaint.storage.store import Partition, fingerprint
 
 Item = TypeVar("Item")
 
@@ -22,8 +22,8 @@ class Shard(Generic[Item]):
     `items` are by the key of the artifact to make, and `details` are what is the same for all of them.
     """
 
-    def __init__(self, shelf: Shelf, items: dict[str, Item], settings: Settings, details: Any = None) -> None:
-        self.shelf, self.items, self.settings, self.details = shelf, items, settings, details
+    def __init__(self, partition: Partition, items: dict[str, Item], settings: Settings, details: Any = None) -> None:
+        self.partition, self.items, self.settings, self.details = partition, items, settings, details
 
 
 def shard_task(function: Callable[[Shard[Item]], Problems]) -> Task[[Shard[Item]], Problems]:
@@ -46,4 +46,4 @@ def item_task(function: Callable[[Shard[Item], str, Item], None]) -> Task[[Shard
 
 def _store_key(_: object, parameters: dict[str, Any]) -> str:
     shard = parameters["shard"]
-    return fingerprint([shard.shelf.folder.parts[-2:], list(shard.items)])
+    return fingerprint([shard.partition.folder.parts[-2:], list(shard.items)])

@@ -17,7 +17,7 @@ from overpaint.runtime.errors import BadImage
 from overpaint.runtime.progress import progress_bar
 from overpaint.scanning.scoring import decode
 from overpaint.settings import Settings
-from overpaint.storage.store import Shelf, fingerprint, write_atomically
+from overpaint.storage.store import Partition, fingerprint, write_atomically
 from overpaint.tasks.shard import Shard, item_task
 from overpaint.tracer.reader import Tracer
 from overpaint.tracer.weights import CARD_KEY, DIGEST, Card
@@ -39,24 +39,24 @@ def pairs_shard(shard: Shard[Source], key: str, source: Source) -> None:
     edit = partial(roughen, seed=int(fingerprint(seed), 16)) if shard.details else None
     reconstructors = [partial(autoencoder.reconstruct, edit=edit) for autoencoder in autoencoders]
     pairs = list(make_pairs(open_image(read_content(source)), seed, reconstructors))
-    write_atomically(shard.shelf.path(key, ".npz"), pack(pairs))
+    write_atomically(shard.partition.path(key, ".npz"), pack(pairs))
 
 
 @task
-def train_grain(pair_files: Sequence[Path], shelf: Shelf, settings: Settings) -> None:
-    _descend("grain", fit_grain.fit_grain, pair_files, settings.train.grain_steps, shelf, settings)
+def train_grain(pair_files: Sequence[Path], partition: Partition, settings: Settings) -> None:
+    _descend("grain", fit_grain.fit_grain, pair_files, settings.train.grain_steps, partition, settings)
 
 
 @task
-def train_seams(pair_files: Sequence[Path], grain: Path, shelf: Shelf, settings: Settings) -> None:
+def train_seams(pair_files: Sequence[Path], grain: Path, partition: Partition, settings: Settings) -> None:
     fit = partial(fit_seams.fit_seams, start=load(grain.read_bytes()))
-    _descend("seams", fit, pair_files, settings.train.seam_steps, shelf, settings)
+    _descend("seams", fit, pair_files, settings.train.seam_steps, partition, settings)
 
 
 @task
-def train_region(pair_files: Sequence[Path], readouts: Path, shelf: Shelf, settings: Settings) -> None:
+def train_region(pair_files: Sequence[Path], readouts: Path, partition: Partition, settings: Settings) -> None:
     fit = partial(fit_region.fit_region, start=load(readouts.read_bytes()))
-    _descend("regions", fit, pair_files, settings.train.region_steps, shelf, settings)
+    _descend("regions", fit, pair_files, settings.train.region_steps, partition, settings)
 
 
 def _descend(
@@ -64,13 +64,13 @@ def _descend(
     fit: Callable[..., dict[str, Tensor]],
     pair_files: Sequence[Path],
     steps: int,
-    shelf: Shelf,
+    partition: Partition,
     settings: Settings,
 ) -> None:
-    checkpoint, hardware, seed = shelf.folder / "weights.checkpoint", Hardware.of(settings), settings.train.seed
+    checkpoint, hardware, seed = partition.folder / "weights.checkpoint", Hardware.of(settings), settings.train.seed
     with progress_bar(f"Training on {name}", steps) as show:
         weights = fit(_load(pair_files), steps=steps, seed=seed, hardware=hardware, checkpoint=checkpoint, show=show)
-    write_atomically(shelf.folder / WEIGHTS, save(weights))
+    write_atomically(partition.folder / WEIGHTS, save(weights))
     checkpoint.unlink(missing_ok=True)
 
 
@@ -81,19 +81,19 @@ def feature_files(count: int) -> dict[str, range]:
 
 
 @task
-def measure_structure(pair_files: Sequence[Path], count: int, shelf: Shelf, settings: Settings) -> None:
+def measure_structure(pair_files: Sequence[Path], count: int, partition: Partition, settings: Settings) -> None:
     pairs = _load(pair_files)
     with progress_bar("Measuring structure", count) as show:
         for name, part in feature_files(count).items():
-            if not (file := shelf.folder / name).exists():
+            if not (file := partition.folder / name).exists():
                 rows = fit_structure.measure(pairs, part, settings.train.seed, Hardware.of(settings))
                 write_atomically(file, save(rows))
             show(part.stop)
 
 
 @task
-def solve_structure(faithful: Sequence[Path], rough: Sequence[Path], shelf: Shelf, settings: Settings) -> None:
-    write_atomically(shelf.folder / WEIGHTS, save(fit_structure.solve(faithful, rough)))
+def solve_structure(faithful: Sequence[Path], rough: Sequence[Path], partition: Partition, settings: Settings) -> None:
+    write_atomically(partition.folder / WEIGHTS, save(fit_structure.solve(faithful, rough)))
 
 
 @task
@@ -102,7 +102,7 @@ def assemble(
     pair_files: Sequence[Path],
     photos: Sequence[Source],
     seen: Sequence[str],
-    shelf: Shelf,
+    partition: Partition,
     settings: Settings,
 ) -> None:
     """Joins the parts in one file, with the fusion that the held-out pairs and photos give."""
@@ -113,7 +113,7 @@ def assemble(
         tracer, _load(pair_files), pictures, lambda p: turn.detect([p], settings)[0].score, settings.train.seed
     )
     card = Card(fusion=fusion, recipe=settings.train.model_dump(), photos=sorted(sha256[:DIGEST] for sha256 in seen))
-    write_atomically(shelf.folder / WEIGHTS, save(weights, {CARD_KEY: card.model_dump_json()}))
+    write_atomically(partition.folder / WEIGHTS, save(weights, {CARD_KEY: card.model_dump_json()}))
 
 
 def _load(pair_files: Sequence[Path]) -> list[Pair]:

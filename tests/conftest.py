@@ -20,7 +20,7 @@ from PIL import Image  # noqa: E402
 from pycocotools import mask as coco_masks  # noqa: E402
 from skimage import data  # noqa: E402
 
-from overpaint.imaging.boxes import Thing  # noqa: E402
+from overpaint.imaging.boxes import SceneObject  # noqa: E402
 from overpaint.settings import Settings  # noqa: E402
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -189,7 +189,7 @@ def scripted(monkeypatch):
     from overpaint.dataset import inpainting
 
     monkeypatch.setattr(
-        inpainting, "verify", lambda _, __, name, box, ___: Thing(name, box, 0.2 if name == "dog" else 0.9)
+        inpainting, "verify", lambda _, __, name, box, ___: SceneObject(name, box, 0.2 if name == "dog" else 0.9)
     )
 
 

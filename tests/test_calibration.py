@@ -77,19 +77,19 @@ def test_calibrating_gives_verdicts_to_that_configuration_alone(quick, make_phot
     settings = quick.model_dump() | {"fpr": 0.1}
     assert overpaint.scan(photos[0], **settings)[0].verdict == "inconclusive"
 
-    receipt = calibrate([tmp_path / "real"], Settings(**settings))
-    assert (receipt.files, receipt.distinct, receipt.photos) == (15, 13, 12)
+    summary = calibrate([tmp_path / "real"], Settings(**settings))
+    assert (summary.files, summary.distinct, summary.photos) == (15, 13, 12)
     results = overpaint.scan(photos, **settings)
     assert {result.verdict for result in results} == {"no-evidence"}
     assert (
         sorted(result.score for result in results)
-        == Calibration.model_validate_json(Path(receipt.path).read_bytes()).scores["lossless"]
+        == Calibration.model_validate_json(Path(summary.path).read_bytes()).scores["lossless"]
     )
 
     other = settings | {"turn": settings["turn"] | {"tile": 72}}
     assert overpaint.scan(photos[0], **other)[0].verdict == "inconclusive"
     with pytest.raises(SetupError, match="differs in tile"):
-        overpaint.scan(photos[0], **other | {"calibration": receipt.path})
+        overpaint.scan(photos[0], **other | {"calibration": summary.path})
 
 
 @pytest.mark.usefixtures("prefect_server")

@@ -93,13 +93,13 @@ def test_two_nodes_give_the_rows_of_a_local_run_though_a_worker_is_killed(cluste
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(tmp_path)  # relative paths must mean the same to the workers
-            receipt = scan(["in"], quick.changed({"out": "ray", "ray.address": cluster.address}))
+            summary = scan(["in"], quick.changed({"out": "ray", "ray.address": cluster.address}))
     finally:
         over.set()
         killer.join()
     assert killed
     assert 2 <= len(seen) <= 4  # and not one for each of the eleven shards, with its models loaded anew
-    assert receipt.scored == 40
+    assert summary.scored == 40
     assert query(tmp_path / "ray", FINDINGS) == query(quick.out, FINDINGS)
 
 
@@ -182,10 +182,10 @@ def test_a_bucket_is_scanned_as_a_folder_is(s3, bucket, quick, make_photos, quer
     s3.pipe({f"{bucket}/{name}": photo.read_bytes() for name, photo in zip(names, photos, strict=True)})
     s3.pipe({f"{bucket}/notes.doc": b"text", f"{bucket}/bad.jpg": b"<html>"})
     settings = quick.changed({"detector": "aeroblade", "store": f"{bucket}/store"})
-    receipt = scan([bucket], settings)
+    summary = scan([bucket], settings)
 
     rows = {row["path"].removeprefix(f"{bucket}/"): row for row in query(quick.out)}
-    assert (rows.pop("bad.jpg")["status"], receipt.skipped) == ("unreadable", {".doc": 1})
+    assert (rows.pop("bad.jpg")["status"], summary.skipped) == ("unreadable", {".doc": 1})
     local = overpaint.scan(photos, **settings.model_dump())
     assert {name: row["score"] for name, row in rows.items()} == dict(zip(names, [r.score for r in local], strict=True))
     assert s3.cat_file(rows["a.png"]["error_map_path"]).startswith(b"\x89PNG")

@@ -20,7 +20,7 @@ from overpaint.engine.vlm import load_vlm
 from overpaint.flows.label import label
 from overpaint.flows.predict import predict
 from overpaint.flows.scan import scan
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.classes import CLASSES
 from overpaint.judges import QUESTIONS, Case, Rating, find_judge, students
 from overpaint.object_detectors import detr
@@ -28,9 +28,9 @@ from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
 DESK = [
-    Thing("laptop", (200, 180, 400, 330)),
-    Thing("keyboard", (210, 340, 390, 385)),
-    Thing("tv", (400, 90, 600, 260)),
+    SceneObject("laptop", (200, 180, 400, 330)),
+    SceneObject("keyboard", (210, 340, 390, 385)),
+    SceneObject("tv", (400, 90, 600, 260)),
 ]
 
 
@@ -61,19 +61,21 @@ def test_a_box_that_makes_no_sense_is_refused(text):
 @pytest.mark.usefixtures("prefect_server")
 def test_a_scan_marks_the_odd_object_and_changes_no_verdict(quick, tmp_path, query, monkeypatch):
     monkeypatch.setattr(
-        detr, "find", lambda *_: [*DESK, Thing("zebra", (420, 300, 480, 350)), Thing("cow", (0, 0, 9, 9), 0.3)]
+        detr,
+        "find",
+        lambda *_: [*DESK, SceneObject("zebra", (420, 300, 480, 350)), SceneObject("cow", (0, 0, 9, 9), 0.3)],
     )
     Image.fromarray(data.coffee()).resize((640, 480)).save(photo := tmp_path / "desk.png")
     settings = quick.changed({"detector": "trace"})
     scan([photo], settings)
     before = query(quick.out, "SELECT * FROM findings")
     for _ in range(2):
-        receipt = scan([photo], settings.changed({"context": True}))
+        summary = scan([photo], settings.changed({"context": True}))
     assert query(quick.out, "SELECT * FROM findings") == before
     rows = query(quick.out, "SELECT * FROM objects")
     assert {row["name"]: row["marked"] for row in rows} == {"laptop": 0, "keyboard": 0, "tv": 0, "zebra": 1}
     assert rows[3]["co_occurrence"] > 0.98 and rows[3]["reason"].count("a zebra") == 3
-    assert [path for path, _ in receipt.odd_objects] == [photo]
+    assert [path for path, _ in summary.odd_objects] == [photo]
     (result,) = overpaint.scan(photo, detector="trace", context=True)
     assert [one.oddness for one in result.objects] == [row["oddness"] for row in rows]
 
@@ -122,7 +124,7 @@ def test_a_student_learns_its_teachers_decision_and_reason_and_leaves_the_model_
     """The teacher objects to cups, and to nothing else."""
     settings = Settings(students={"steps": 10, "rate": 3e-3}, judges={"tokens": 6})
     picture = Image.fromarray(data.coffee())
-    cases = [Case(picture, Thing(name, (170, 15, 410, 300)), []) for name in ("cup", "bowl")]
+    cases = [Case(picture, SceneObject(name, (170, 15, 410, 300)), []) for name in ("cup", "bowl")]
     lessons = [
         distilling.Lesson(lambda case=case: case, Rating(case is cases[0], None, "rules are rules")) for case in cases
     ]

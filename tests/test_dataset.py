@@ -1,4 +1,4 @@
-"""Building, checking and exchanging datasets. Where only the bookkeeping is tested, a scripted finder verifies."""
+"""Building, checking and exchanging datasets. Where only the bookkeeping is tested, a scripted object detector verifies."""
 
 import csv
 import json
@@ -212,10 +212,10 @@ def state():
 import torchvision, overpaint.engine.hardware
 photo = Image.fromarray(data.chelsea())
 before = state()
-things = yolo.find(f"yolo:{sys.argv[1]}", photo, Settings())
+objects = yolo.find(f"yolo:{sys.argv[1]}", photo, Settings())
 assert state() == before
-assert things and {thing.name for thing in things} == {"class 15"}
-assert all(0 <= thing.box[0] <= thing.box[2] <= photo.width for thing in things)
+assert objects and {obj.name for obj in objects} == {"class 15"}
+assert all(0 <= obj.box[0] <= obj.box[2] <= photo.width for obj in objects)
 """
 
 

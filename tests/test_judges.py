@@ -14,7 +14,7 @@ from skimage import data
 
 from overpaint.context import fitting
 from overpaint.dataset.records import Judgement, consensus
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.judges import QUESTIONS, Case, Rating, find_judge, server
 from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.settings import Settings
@@ -34,17 +34,17 @@ def violated(ratings):
 
 def test_the_statistical_judge_names_the_criterion_that_is_violated():
     desk = [
-        Thing("laptop", (200, 180, 400, 330)),
-        Thing("keyboard", (210, 340, 390, 385)),
-        Thing("tv", (400, 90, 600, 260)),
+        SceneObject("laptop", (200, 180, 400, 330)),
+        SceneObject("keyboard", (210, 340, 390, 385)),
+        SceneObject("tv", (400, 90, 600, 260)),
     ]
-    things = [
-        Thing("mouse", (420, 345, 460, 375)),
-        Thing("zebra", (420, 300, 520, 380)),
-        Thing("mouse", (20, 20, 620, 470)),
-        Thing("mouse", (60, 5, 100, 35)),
+    objects = [
+        SceneObject("mouse", (420, 345, 460, 375)),
+        SceneObject("zebra", (420, 300, 520, 380)),
+        SceneObject("mouse", (20, 20, 620, 470)),
+        SceneObject("mouse", (60, 5, 100, 35)),
     ]
-    usual, zebra, huge, aloft = rate("statistical", [Case(BLANK, thing, desk) for thing in things])
+    usual, zebra, huge, aloft = rate("statistical", [Case(BLANK, obj, desk) for obj in objects])
     assert violated(usual) == []
     assert "co-occurrence" in violated(zebra) and "keyboard, laptop, tv" in zebra["co-occurrence"].reasoning
     assert "size" in violated(huge) and "co-occurrence" not in violated(huge)
@@ -62,14 +62,15 @@ def test_a_judge_learns_from_the_boxes_that_it_is_given(tmp_path):
     (tmp_path / "boxes.txt").write_text("\n".join(lines))
     (tmp_path / "own").write_bytes(fitting.fit(fitting.read_layouts(tmp_path / "boxes.txt"), 60, lambda _: None))
     cases = [
-        Case(BLANK, Thing(name, (50, 9, 250, 99)), [Thing("laptop", (50, 9, 250, 99))]) for name in ("zebra", "mouse")
+        Case(BLANK, SceneObject(name, (50, 9, 250, 99)), [SceneObject("laptop", (50, 9, 250, 99))])
+        for name in ("zebra", "mouse")
     ]
     zebra, mouse = rate(f"statistical:{tmp_path / 'own'}", cases)
     assert [ratings["co-occurrence"].violated for ratings in (zebra, mouse)] == [False, True]
 
 
 def test_smolvlm_decides_by_its_first_token_and_gives_a_reason():
-    case = Case(Image.fromarray(data.coffee()), Thing("cup", (170, 15, 410, 300)), [])
+    case = Case(Image.fromarray(data.coffee()), SceneObject("cup", (170, 15, 410, 300)), [])
     (ratings,) = rate("HuggingFaceTB/SmolVLM-256M-Instruct", [case], tokens=6)
     assert list(ratings) == list(QUESTIONS)
     for rating in ratings.values():
@@ -148,7 +149,7 @@ def serve(monkeypatch):
         instance.server_close()
 
 
-CASE = Case(BLANK, Thing("horse", (100, 100, 300, 300)), [])
+CASE = Case(BLANK, SceneObject("horse", (100, 100, 300, 300)), [])
 
 
 def test_a_server_is_asked_a_few_at_a_time_and_again_after_a_failure(serve):

@@ -14,7 +14,7 @@ from overpaint.context.objects import RatedObject
 from overpaint.dataset.records import read_kept
 from overpaint.flows import locate
 from overpaint.flows.label import label
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.judges import QUESTIONS, Rating
 from overpaint.locating import enhancing, results
 from overpaint.locating.maps import find_map, read_map
@@ -67,7 +67,7 @@ def test_the_control_is_a_lower_threshold_at_the_same_false_alarms():
 def test_enhancement_is_the_papers_formula_and_ignores_co_occurrence():
     def rated(left, violated):
         return RatedObject(
-            Thing("cat", (left, 0, left + 1, 1)), False, 0, {c: Rating(c == violated, 0, "") for c in QUESTIONS}
+            SceneObject("cat", (left, 0, left + 1, 1)), False, 0, {c: Rating(c == violated, 0, "") for c in QUESTIONS}
         )
 
     values, truth = np.array([[0.1, 0.3, 0.1, 0.1]], np.float32), np.array([[False, False, False, True]])

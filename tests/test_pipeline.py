@@ -77,7 +77,7 @@ def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
     steps = {f"{part}_steps": 2 for part in ("grain", "structure", "seam", "region")}
     small = {"size": 64, "editors": [], "autoencoders": [], "train": {"autoencoders": tiny_autoencoder, **steps}}
     bench = {"detectors": ["regap", "trace"], "distances": []}
-    edits = {"kinds": "fix"}  # with the real autoencoder, or the finder would confirm no splice
+    edits = {"kinds": "fix"}  # with the real autoencoder, or the object detector would confirm no splice
     profile = Settings().changed(tiny | {"pipeline.small": small, "bench": bench, "edits": edits})
     (clone / "params.yaml").write_text(yaml.safe_dump(profile.model_dump(mode="json")))
 

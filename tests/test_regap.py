@@ -188,8 +188,8 @@ def test_an_unknown_editor_is_refused(exact):
 def test_edits_are_stored_and_a_scan_reuses_and_scores_them(exact, make_photos, tmp_path, query, monkeypatch):
     photos = make_photos(tmp_path / "photos", 2)
     (tmp_path / "photos/empty.png").touch()
-    receipt = edit([tmp_path / "photos"], exact)
-    assert [path.name for path, made in receipt.images if not isinstance(made, list)] == ["empty.png"]
+    summary = edit([tmp_path / "photos"], exact)
+    assert [path.name for path, made in summary.images if not isinstance(made, list)] == ["empty.png"]
     made = query(exact.out, "SELECT * FROM edits ORDER BY sha256, kind")
     assert [(row["editor"], row["error_after"]) for row in made] == [(e, None) for e in editors.EDITORS] * 2
     assert np.asarray(Image.open(exact.out / made[0]["mask_path"])).mean() == 255 / 4

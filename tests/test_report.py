@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from skimage import data
 
 from overpaint.flows.scan import scan
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.object_detectors import detr
 from overpaint.runtime.errors import SetupError
 from overpaint.scanning import report
@@ -25,9 +25,9 @@ def test_the_page_shows_the_scan_and_gives_nothing_away(browser, rebuild, tmp_pa
         detr,
         "find",
         lambda *_: [
-            Thing("laptop", (9, 9, 200, 150)),
-            Thing("tv", (200, 9, 290, 90)),
-            Thing("zebra", (60, 20, 90, 40)),
+            SceneObject("laptop", (9, 9, 200, 150)),
+            SceneObject("tv", (200, 9, 290, 90)),
+            SceneObject("zebra", (60, 20, 90, 40)),
         ],
     )
     (folder := tmp_path / "private-folder").mkdir()

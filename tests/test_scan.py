@@ -31,7 +31,7 @@ def test_every_file_becomes_a_row(quick, make_photos, query, tmp_path):
     for name, bytes_ in {**files, os.fsdecode(b"caf\xe9.png"): content}.items():
         (folder / name).write_bytes(bytes_)
     Image.new("RGB", (8, 8)).save(folder / "tiny.gif")
-    receipt = scan([folder], quick)
+    summary = scan([folder], quick)
 
     rows = {Path(row["path"]).name: row for row in query(quick.out)}
     assert {name: (row["status"], row["score"] is not None) for name, row in rows.items()} == {
@@ -45,7 +45,7 @@ def test_every_file_becomes_a_row(quick, make_photos, query, tmp_path):
     }
     assert rows["empty.jpg"]["reason"] == "the file is empty"
     assert rows["photo00.png"]["sha256"] == hashlib.sha256(content).hexdigest()
-    assert receipt.scored == 2
+    assert summary.scored == 2
     assert good.read_bytes() == content
 
 

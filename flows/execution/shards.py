@@ -16,7 +16,7 @@ from overpaint.runtime.errors import BadImage
 from overpaint.runtime.progress import progress_bar
 from overpaint.runtime.streams import batched, each
 from overpaint.settings import Settings
-from overpaint.storage.store import Shelf
+from overpaint.storage.store import Partition
 from overpaint.tasks.shard import Item, Problems, Shard
 
 ShardTask = Task[[Shard[Item]], Problems]
@@ -25,14 +25,14 @@ Stored = Callable[[str], bool]
 _POLL_S = 1
 
 
-def lacking(shelf: Shelf, items: Mapping[str, Item], is_stored: Stored) -> dict[str, Item]:
-    stored = each(is_stored, items, shelf.store.is_remote)
+def lacking(partition: Partition, items: Mapping[str, Item], is_stored: Stored) -> dict[str, Item]:
+    stored = each(is_stored, items, partition.store.is_remote)
     return {key: item for (key, item), found in zip(items.items(), stored, strict=True) if not found}
 
 
-def make(
+def run_shards(
     task: ShardTask[Item],
-    shelf: Shelf,
+    partition: Partition,
     items: Mapping[str, Item],
     is_stored: Stored,
     settings: Settings,
@@ -46,15 +46,15 @@ def make(
     """
     if not items:
         return
-    if shelf.store.is_remote:  # Prefect's cache needs a folder
+    if partition.store.is_remote:  # Prefect's cache needs a folder
         task = task.with_options(persist_result=False)
     else:
-        task = task.with_options(result_storage=shelf.store.root / "prefect")
-    shards = (Shard(shelf, dict(some), settings, details) for some in batched(items.items(), settings.shard_size))
+        task = task.with_options(result_storage=partition.store.root / "prefect")
+    shards = (Shard(partition, dict(some), settings, details) for some in batched(items.items(), settings.shard_size))
     inputs: Iterable[Source] = chain(sources, (item for item in items.values() if isinstance(item, Source)))
     running: deque[tuple[Shard[Item], PrefectFuture[Any]]] = deque()
     done = 0
-    with workers(settings, shelf, inputs) as pool, progress_bar(activity, len(items)) as show:
+    with workers(settings, partition, inputs) as pool, progress_bar(activity, len(items)) as show:
         while True:
             for shard in islice(shards, max(0, pool.capacity() - len(running))):
                 running.append((shard, pool.submit(task, {"shard": shard})))
@@ -62,7 +62,7 @@ def make(
                 return
             shard, future = running.popleft()
             for _ in _ticks(future):
-                show(done + (0 if shelf.store.is_remote else sum(map(is_stored, shard.items))))
+                show(done + (0 if partition.store.is_remote else sum(map(is_stored, shard.items))))
             # The store is the authority: a cache hit counts only if its artifacts are really there.
             if future.state.name == "Cached" and not all(map(is_stored, shard.items)):
                 running.appendleft((shard, pool.submit(task.with_options(refresh_cache=True), {"shard": shard})))
@@ -80,9 +80,9 @@ def _ticks(future: PrefectFuture[Any]) -> Iterator[None]:
     future.wait()
 
 
-def fill(
+def run_missing(
     task: ShardTask[Item],
-    shelf: Shelf,
+    partition: Partition,
     items: Mapping[str, Item],
     is_stored: Stored,
     settings: Settings,
@@ -90,13 +90,15 @@ def fill(
     details: object = None,
     sources: Iterable[Source] = (),
 ) -> Problems:
-    shards = make(task, shelf, lacking(shelf, items, is_stored), is_stored, settings, activity, details, sources)
+    shards = run_shards(
+        task, partition, lacking(partition, items, is_stored), is_stored, settings, activity, details, sources
+    )
     return {key: problem for _, problems in shards for key, problem in problems.items()}
 
 
-def ensure(
+def cached_files(
     task: ShardTask[Item],
-    shelf: Shelf,
+    partition: Partition,
     suffix: str,
     items: Mapping[str, Item],
     settings: Settings,
@@ -104,13 +106,13 @@ def ensure(
     details: object = None,
 ) -> dict[str, Path]:
     """For steps with one file to a key: all the files that could be made."""
-    problems = fill(task, shelf, items, shelf.holds(suffix), settings, activity, details)
-    return {key: shelf.path(key, suffix) for key in sorted(items.keys() - problems.keys())}
+    problems = run_missing(task, partition, items, partition.holds(suffix), settings, activity, details)
+    return {key: partition.path(key, suffix) for key in sorted(items.keys() - problems.keys())}
 
 
-def settle(
+def cached_records(
     task: ShardTask[Source],
-    shelf: Shelf,
+    partition: Partition,
     sources: Sequence[Source],
     settings: Settings,
     activity: str,
@@ -118,9 +120,9 @@ def settle(
 ) -> Iterator[tuple[Source, Any]]:
     """For steps with one record to a content: each source with its record, or with the `BadImage` that it is."""
     contents = {source.sha256: source for source in sources if source.sha256}
-    problems = fill(task, shelf, contents, shelf.holds(".json"), settings, activity, details)
+    problems = run_missing(task, partition, contents, partition.holds(".json"), settings, activity, details)
 
     def record(source: Source) -> Any | BadImage:
-        return source.problem or problems.get(source.sha256 or "") or shelf.load(source.sha256 or "")
+        return source.problem or problems.get(source.sha256 or "") or partition.load(source.sha256 or "")
 
-    return zip(sources, each(record, sources, shelf.store.is_remote), strict=True)
+    return zip(sources, each(record, sources, partition.store.is_remote), strict=True)

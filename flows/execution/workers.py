@@ -15,7 +15,7 @@ from overpaint.inputs.sources import Source
 from overpaint.runtime.errors import SetupError
 from overpaint.runtime.interrupts import interrupting
 from overpaint.settings import Settings
-from overpaint.storage.store import MARKER, Shelf
+from overpaint.storage.store import MARKER, Partition
 
 
 class Workers(Protocol):
@@ -35,8 +35,8 @@ class _Thread(ThreadPoolTaskRunner[Any]):
 
 
 @contextmanager
-def workers(settings: Settings, shelf: Shelf, inputs: Iterable[Source] = ()) -> Iterator[Workers]:
-    """For one step, which fills this shelf and reads these files."""
+def workers(settings: Settings, partition: Partition, inputs: Iterable[Source] = ()) -> Iterator[Workers]:
+    """For one step, which fills this partition and reads these files."""
     if not settings.ray.address:
         with _Thread(max_workers=1) as thread:
             yield thread
@@ -46,16 +46,16 @@ def workers(settings: Settings, shelf: Shelf, inputs: Iterable[Source] = ()) -> 
     from overpaint.flows.execution.cluster import connected
 
     sample = islice((source.path for source in inputs if not source.problem and source.path.exists()), 1)
-    with connected(settings, [shelf.store.root / MARKER, *sample]) as cluster:
+    with connected(settings, [partition.store.root / MARKER, *sample]) as cluster:
         yield cluster
 
 
 def run(
-    task: Task[..., None], shelf: Shelf, names: Sequence[str], settings: Settings, **parameters: object
+    task: Task[..., None], partition: Partition, names: Sequence[str], settings: Settings, **parameters: object
 ) -> list[Path]:
-    """For a step that is one task: the files with these names, which it makes on the shelf unless they are there."""
-    files = [shelf.folder / name for name in names]
+    """For a step that is one task: the files with these names, made in the partition unless they are there."""
+    files = [partition.folder / name for name in names]
     if not all(file.exists() for file in files):
-        with workers(settings, shelf) as pool:
-            pool.submit(task, {**parameters, "shelf": shelf, "settings": settings}).result()
+        with workers(settings, partition) as pool:
+            pool.submit(task, {**parameters, "partition": partition, "settings": settings}).result()
     return files

@@ -10,11 +10,11 @@ from PIL import Image
 
 from overpaint.context.objects import RatedObject, rate_objects
 from overpaint.inputs.sources import Source, discover, identify
-from overpaint.object_detectors import find_finder
+from overpaint.object_detectors import find_object_detector
 from overpaint.runtime.errors import BadImage
 from overpaint.scanning.calibration import find_calibration
 from overpaint.scanning.scoring import Decoded, Outcome, configuration, decode, examine
-from overpaint.scanning.verdicts import Finding, judge
+from overpaint.scanning.verdicts import Finding, decide
 from overpaint.settings import load_settings
 
 Input = str | os.PathLike[str] | Image.Image
@@ -46,11 +46,11 @@ def scan(inputs: Input | Iterable[Input], *, params: str | Path | None = None, *
         evidence = outcome.evidence if isinstance(outcome, Outcome) else None
         file = {"path": source.path, "sha256": source.sha256, "label": source.label} if source else {}
         maps = {"map": evidence.map, "error_map": evidence.error_map} if evidence else {}
-        finding = judge(outcome, found[0] if found else None, chosen.fpr)
+        finding = decide(outcome, found[0] if found else None, chosen.fpr)
         fields: dict[str, Any] = vars(finding) | file | maps
         if chosen.context and not isinstance(decoded, BadImage):
-            things = find_finder(chosen.dataset.finder).find(chosen.dataset.finder, decoded[0], chosen)
-            fields["objects"] = rate_objects(things, decoded[0].size, chosen)
+            objects = find_object_detector(chosen.dataset.finder).find(chosen.dataset.finder, decoded[0], chosen)
+            fields["objects"] = rate_objects(objects, decoded[0].size, chosen)
         results.append(Result(**fields, detector=chosen.detector))
     return results
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from overpaint.engine import hub
 from overpaint.runtime.errors import SetupError
 from overpaint.storage import urls
+from overpaint.storage.store import Store
 
 PARAMS_FILE = Path("params.yaml")
 
@@ -264,6 +265,9 @@ class Settings(Section):
     students: StudentSettings = StudentSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     pipeline: PipelineSettings = PipelineSettings()
+
+    def open_store(self) -> Store:
+        return Store.at(self.store, self.out) if self.store else Store.under(self.out)
 
     def changed(self, overrides: Mapping[str, object]) -> "Settings":
         return _validated(self.model_dump(), overrides, "")

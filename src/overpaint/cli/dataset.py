@@ -119,7 +119,9 @@ def review(
 def agreement(
     folder: Dataset,
     answers: Annotated[Path | None, typer.Argument(help="What the review page saved.")] = None,
-    finders: Annotated[list[str] | None, typer.Option("--finder", metavar="NAME", help="A further verifier.")] = None,
+    object_detectors: Annotated[
+        list[str] | None, typer.Option("--finder", metavar="NAME", help="A further verifier.")
+    ] = None,
     device: Device = None,
     params: Params = None,
     assignments: Assignments = None,
@@ -132,7 +134,7 @@ def agreement(
     from overpaint.flows.publish import publish
 
     with orchestrator():
-        results = agreement_flow(answers, finders or [], settings)
+        results = agreement_flow(answers, object_detectors or [], settings)
     publish(folder)
     print_agreement(*results)
 

@@ -128,8 +128,8 @@ def _scan(paths: list[str], settings: "Settings", output: Format) -> None:
     from overpaint.scanning import summary
 
     with orchestrator():
-        receipt = scan_flow(paths, settings)
+        done = scan_flow(paths, settings)
     if output != Format.table:
         with open_database(settings.out) as db:
-            tabular.WRITERS[output](results(db, receipt.paths, receipt.scan_id), sys.stdout)
-    summary.print_scan(receipt, settings, Console(stderr=output != Format.table))
+            tabular.WRITERS[output](results(db, done.paths, done.scan_id), sys.stdout)
+    summary.print_scan(done, settings, Console(stderr=output != Format.table))

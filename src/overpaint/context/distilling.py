@@ -79,7 +79,7 @@ def _loss(vlm: Vlm, criterion: str, lessons: Sequence[Lesson]) -> torch.Tensor:
         f" {'No' if lesson.rating.violated else 'Yes'}{local.BECAUSE} {tokenizer.decode(reason)}{tokenizer.eos_token}"
         for lesson, reason in zip(lessons, reasons, strict=True)
     ]
-    pictures = [outlined(case.picture, case.thing.box, SIDE) for case in cases]
+    pictures = [outlined(case.picture, case.obj.box, SIDE) for case in cases]
     inputs = vlm.inputs(pictures, [local.question(criterion, case) for case in cases], answers)
     lengths = [len(tokenizer.encode(answer, add_special_tokens=False)) for answer in answers]
     logits = vlm.model(**inputs, logits_to_keep=max(lengths) + 1, use_cache=False).logits[:, :-1].float()

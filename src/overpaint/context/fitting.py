@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from overpaint.dataset.annotations import read_annotations
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.classes import CLASSES, CLIQUE_OF
 from overpaint.judges.context_model import CRITERIA, PHOTOS_KEY, RANKS, ContextModel, Queries, query
 from overpaint.runtime.errors import SetupError
@@ -21,7 +21,7 @@ _HELD_OUT_ONE_IN = 10
 _FEWEST_PHOTOS = 100
 _COCO_SIDE = 640  # px; the longer side of most of COCO's photos
 
-Layout = tuple[list[Thing], int]
+Layout = tuple[list[SceneObject], int]
 """A photo's objects, and its longer side."""
 
 
@@ -29,14 +29,17 @@ def read_layouts(path: Path) -> dict[str, Layout]:
     """By file name. From COCO's JSON, or from lines of `name x0,y0,x1,y1,class ...` with classes from 0 to 79."""
     if path.suffix.lower() == ".json":
         return {
-            scene.file_name: ([Thing(i.name, i.box) for i in scene.instances if i.name in CLIQUE_OF], max(scene.size))
+            scene.file_name: (
+                [SceneObject(i.name, i.box) for i in scene.instances if i.name in CLIQUE_OF],
+                max(scene.size),
+            )
             for scene in read_annotations(path)
         }
     try:
         layouts = {}
         for name, *cells in filter(None, map(str.split, path.read_text("utf-8-sig").splitlines())):
             numbers = (map(int, cell.split(",")) for cell in cells)
-            layouts[name] = [Thing(CLASSES[n], (x0, y0, x1, y1)) for x0, y0, x1, y1, n in numbers], _COCO_SIDE
+            layouts[name] = [SceneObject(CLASSES[n], (x0, y0, x1, y1)) for x0, y0, x1, y1, n in numbers], _COCO_SIDE
         return layouts
     except (OSError, ValueError, IndexError) as error:
         raise SetupError(f"cannot read {path} as lines of `name x0,y0,x1,y1,class ...` ({error}).") from error
@@ -52,11 +55,13 @@ def fit(photos: Mapping[str, Layout], steps: int, show: Callable[[int], None]) -
     torch.manual_seed(0)
     fitted = [layout for number, layout in enumerate(layouts) if number % _HELD_OUT_ONE_IN]
     model = ContextModel()
-    classes = torch.tensor([CLASSES.index(thing.name) for things, _ in fitted for thing in things])
+    classes = torch.tensor([CLASSES.index(obj.name) for objects, _ in fitted for obj in objects])
     counts = classes.bincount(minlength=len(CLASSES)) + 1
     model.log_prior.copy_((counts / counts.sum()).log())
     # Objects in a crowd are near copies of each other, so each counts for less.
-    weights = torch.tensor([len(things) ** -0.5 for things, _ in fitted for _ in things]).cumsum(0, dtype=torch.float64)
+    weights = torch.tensor([len(objects) ** -0.5 for objects, _ in fitted for _ in objects]).cumsum(
+        0, dtype=torch.float64
+    )
     places = [(layout, number) for layout in fitted for number in range(len(layout[0]))]
     made: dict[int, Queries] = {}
 
@@ -74,15 +79,15 @@ def fit(photos: Mapping[str, Layout], steps: int, show: Callable[[int], None]) -
         show(step + 1)
 
     held_out = [(layout, number) for layout in layouts[::_HELD_OUT_ONE_IN] for number in range(len(layout[0]))]
-    truth = torch.tensor([CLASSES.index(things[number].name) for (things, _), number in held_out])
+    truth = torch.tensor([CLASSES.index(objects[number].name) for (objects, _), number in held_out])
     support = model.eval().support(_joined([_query(*place) for place in held_out]), truth)
     model.usual.copy_(support.quantile((torch.arange(RANKS) + 0.5) / RANKS, 1).T)
     return save(model.state_dict(), {PHOTOS_KEY: json.dumps([Path(name).name for name in photos])})
 
 
 def _query(layout: Layout, number: int) -> Queries:
-    things, longest = layout
-    return query(things[number].box, things[:number] + things[number + 1 :], longest)
+    objects, longest = layout
+    return query(objects[number].box, objects[:number] + objects[number + 1 :], longest)
 
 
 def _joined(queries: Sequence[Queries]) -> Queries:
@@ -92,7 +97,7 @@ def _joined(queries: Sequence[Queries]) -> Queries:
 
 
 def _varied(queries: Queries) -> Queries:
-    """Mirrored, zoomed, and with some neighbours missed, as a finder misses them."""
+    """Mirrored, zoomed, and with some neighbours missed, as an object detector misses them."""
     count = len(queries.boxes)
     mirrored, zoom = torch.rand(count, 1) < 0.5, (0.12 * torch.randn(count, 1)).exp()
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from overpaint.imaging.boxes import Thing, area, overlap
+from overpaint.imaging.boxes import SceneObject, area, overlap
 from overpaint.imaging.classes import CLASSES, CLIQUE_OF
 from overpaint.imaging.images import Box
 from overpaint.judges import Ratings, statistical
-from overpaint.object_detectors import SURE, find_finder
+from overpaint.object_detectors import SURE, find_object_detector
 from overpaint.settings import Settings
 
 _MARKED_PHOTOS = 0.03  # shared among a photo's objects, so that a crowded one gets no more chances
@@ -19,7 +19,7 @@ _HIDDEN = 0.8  # of a box
 
 @dataclass(frozen=True)
 class RatedObject:
-    thing: Thing
+    obj: SceneObject
     marked: bool
     """Whether it does not belong. This is never evidence for a verdict."""
     oddness: float
@@ -32,30 +32,28 @@ class RatedObject:
         return "; ".join(rating.reasoning for rating in sorted(self.ratings.values(), key=lambda r: -(r.oddness or 0)))
 
 
-def rate_objects(found: Sequence[Thing], size: tuple[int, int], settings: Settings) -> list[RatedObject]:
-    things = [thing for thing in found if thing.confidence >= SURE and thing.name in CLIQUE_OF]
+def rate_objects(found: Sequence[SceneObject], size: tuple[int, int], settings: Settings) -> list[RatedObject]:
+    objects = [obj for obj in found if obj.confidence >= SURE and obj.name in CLIQUE_OF]
     model, rated = statistical.load(settings.context_model), []
-    for thing in things:
-        ratings, oddness = statistical.assess(
-            model, thing, [other for other in things if other is not thing], max(size)
-        )
-        rated.append(RatedObject(thing, (1 - oddness) * len(things) <= _MARKED_PHOTOS, oddness, ratings))
+    for obj in objects:
+        ratings, oddness = statistical.assess(model, obj, [other for other in objects if other is not obj], max(size))
+        rated.append(RatedObject(obj, (1 - oddness) * len(objects) <= _MARKED_PHOTOS, oddness, ratings))
     return rated
 
 
-def neighbours(picture: Image.Image, box: Box, settings: Settings) -> list[Thing]:
+def neighbours(picture: Image.Image, box: Box, settings: Settings) -> list[SceneObject]:
     """The objects around a box. It is painted over first, so that nothing of what it holds can be read."""
-    hidden, finder = picture.copy(), settings.dataset.finder
+    hidden, object_detector = picture.copy(), settings.dataset.finder
     hidden.paste((128, 128, 128), box)
     found = (
-        thing
-        for thing in find_finder(finder).find(finder, hidden, settings)
-        if thing.confidence >= _NEIGHBOUR_CONFIDENCE
+        obj
+        for obj in find_object_detector(object_detector).find(object_detector, hidden, settings)
+        if obj.confidence >= _NEIGHBOUR_CONFIDENCE
     )
-    return [thing for thing in found if overlap(thing.box, box) < _HIDDEN * area(thing.box)]
+    return [obj for obj in found if overlap(obj.box, box) < _HIDDEN * area(obj.box)]
 
 
-def suggestions(box: Box, others: Sequence[Thing], size: tuple[int, int], settings: Settings) -> dict[str, float]:
+def suggestions(box: Box, others: Sequence[SceneObject], size: tuple[int, int], settings: Settings) -> dict[str, float]:
     """Each class's probability, the likeliest first."""
     probabilities = statistical.load(settings.context_model).probabilities(box, others, max(size))
     return dict(sorted(zip(CLASSES, probabilities, strict=True), key=lambda pair: -pair[1]))

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.classes import CLASSES, CLIQUE_OF
 
 SIDE = 256  # px of the image and the mask
@@ -32,11 +32,13 @@ def accuracies(scores: Scores, truth: Sequence[str]) -> dict[str, float]:
     return figures
 
 
-def baselines(fitted: Sequence[tuple[str, Sequence[Thing]]], tested: Sequence[Sequence[Thing]]) -> dict[str, Scores]:
+def baselines(
+    fitted: Sequence[tuple[str, Sequence[SceneObject]]], tested: Sequence[Sequence[SceneObject]]
+) -> dict[str, Scores]:
     """`fitted` holds objects with their neighbours, and `tested` neighbours alone."""
 
-    def presence(things: Sequence[Thing]) -> NDArray[np.bool_]:
-        return np.isin(CLASSES, [thing.name for thing in things])
+    def presence(objects: Sequence[SceneObject]) -> NDArray[np.bool_]:
+        return np.isin(CLASSES, [obj.name for obj in objects])
 
     prior, together = np.zeros(len(CLASSES)), np.zeros((len(CLASSES), len(CLASSES)))
     for name, others in fitted:

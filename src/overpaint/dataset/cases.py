@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 from overpaint.dataset.records import Attempt
-from overpaint.imaging.boxes import Thing, area, rounded, sides
+from overpaint.imaging.boxes import SceneObject, area, rounded, sides
 from overpaint.imaging.images import open_file
 from overpaint.judges import Case
 
@@ -18,8 +18,8 @@ _FILL_SIDE = 4  # px
 def make_case(attempt: Attempt, version: str, folder: Path) -> Case:
     if version == SWAPPED:
         assert attempt.image_path and attempt.box
-        thing = Thing(attempt.replacement or "", attempt.found_box or attempt.box)
-        return Case(open_file(folder / attempt.image_path), thing, attempt.others)
+        obj = SceneObject(attempt.replacement or "", attempt.found_box or attempt.box)
+        return Case(open_file(folder / attempt.image_path), obj, attempt.others)
     assert attempt.twin_path and attempt.original_box
     picture, box = open_file(folder / attempt.twin_path), attempt.original_box
     if version == RESCALED:
@@ -31,4 +31,4 @@ def make_case(attempt: Attempt, version: str, folder: Path) -> Case:
         picture.paste(piece.resize((_FILL_SIDE,) * 2).resize(piece.size, Image.Resampling.BICUBIC), box)
         picture.paste(piece.resize((width, height), Image.Resampling.LANCZOS), (left, top))
         box = rounded((left, top, left + width, top + height), picture.size)
-    return Case(picture, Thing(attempt.original or "", box), attempt.others)
+    return Case(picture, SceneObject(attempt.original or "", box), attempt.others)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from overpaint.dataset.files import FOLDERS
 from overpaint.dataset.records import RELEASE, Attempt, Judgement, Split
-from overpaint.imaging.boxes import Thing, area, sides
+from overpaint.imaging.boxes import SceneObject, area, sides
 from overpaint.imaging.classes import CLASSES, CLIQUE_OF, COCO_IDS
 from overpaint.imaging.masks import read_mask
 from overpaint.inputs import manifests
@@ -55,15 +55,15 @@ def _coco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -
         images, annotations = [], []
         for attempt in attempts:
             names = _copy_images(attempt, folder, target)
-            new = Thing(attempt.replacement or "", attempt.found_box or attempt.box or (0, 0, 0, 0))
-            old = Thing(attempt.original or "", attempt.original_box or new.box)
+            new = SceneObject(attempt.replacement or "", attempt.found_box or attempt.box or (0, 0, 0, 0))
+            old = SceneObject(attempt.original or "", attempt.original_box or new.box)
             for column, main in (("image_path", new), ("twin_path", old)):
                 if column not in names:
                     continue
                 image_id += 1
                 size = {"width": attempt.width, "height": attempt.height}
                 images.append({"id": image_id, "file_name": names[column], **size, "edited": main is new})
-                for thing in (thing for thing in (main, *(attempt.others or [])) if thing.name in COCO_IDS):
+                for obj in (obj for obj in (main, *(attempt.others or [])) if obj.name in COCO_IDS):
                     annotation_id += 1
                     context = (
                         {
@@ -71,15 +71,15 @@ def _coco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -
                             "replaced": attempt.original,
                             "repainted_box": attempt.box,
                         }
-                        if thing is new
+                        if obj is new
                         else {}
                     )
                     annotations.append(
                         {
                             "id": annotation_id,
                             "image_id": image_id,
-                            **_annotation(thing),
-                            "inpainted": thing is new,
+                            **_annotation(obj),
+                            "inpainted": obj is new,
                             **context,
                         }
                     )
@@ -88,12 +88,12 @@ def _coco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -
         write_atomically(target / "annotations" / f"instances_{split}.json", json.dumps(coco).encode())
 
 
-def _annotation(thing: Thing) -> dict[str, Any]:
-    left, top, right, bottom = thing.box
+def _annotation(obj: SceneObject) -> dict[str, Any]:
+    left, top, right, bottom = obj.box
     return {
-        "category_id": COCO_IDS[thing.name],
-        "bbox": [left, top, *sides(thing.box)],
-        "area": area(thing.box),
+        "category_id": COCO_IDS[obj.name],
+        "bbox": [left, top, *sides(obj.box)],
+        "area": area(obj.box),
         "segmentation": [[left, top, right, top, right, bottom, left, bottom]],
         "iscrowd": 0,
     }

@@ -1,4 +1,4 @@
-"""Replaces an object: inpaints a crop around it, blends the result in, and has a finder confirm the new class."""
+"""Replaces an object: inpaints a crop around it, blends the result in, and has an object detector confirm the new class."""
 
 import math
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from overpaint.dataset.planning import Draw, Job, Photo
 from overpaint.dataset.records import Attempt
 from overpaint.editors import FailedEdit, Request, find_editor, repaint
 from overpaint.engine.workspace import digest
-from overpaint.imaging.boxes import Thing, area, grown, overlap, rounded, sides
+from overpaint.imaging.boxes import SceneObject, area, grown, overlap, rounded, sides
 from overpaint.imaging.classes import with_article
 from overpaint.imaging.images import Box, rescale
 from overpaint.imaging.texture import BLOCK
 from overpaint.inputs.sources import path_text, read_picture
-from overpaint.object_detectors import find_finder
+from overpaint.object_detectors import find_object_detector
 from overpaint.runtime.errors import BadImage
 from overpaint.settings import Settings
 from overpaint.storage.store import fingerprint
@@ -33,7 +33,7 @@ def describe(settings: Settings) -> dict[str, object]:
     chosen = settings.dataset
     models = (
         find_editor(chosen.editor).describe(chosen.editor, settings),
-        find_finder(chosen.finder).describe(chosen.finder),
+        find_object_detector(chosen.finder).describe(chosen.finder),
     )
     used = chosen.model_dump(include={"dilation", "crop", "blend", "confidence"})
     return {"version": VERSION, "models": models, "size": settings.edits.size, **used}
@@ -69,7 +69,7 @@ def attempt_all(job: Job, settings: Settings) -> Iterator[tuple[Attempt, Image.I
         except FailedEdit as failure:
             yield attempt.model_copy(update={"reason": f"the edit failed: {failure}"}), None
             continue
-        # Named by its pixels, so that people's answers outlive a change of finder or confidence.
+        # Named by its pixels, so that people's answers outlive a change of object detector or confidence.
         attempt.id = fingerprint([job.photo.source.sha256, draw.replacement, box, digest(np.asarray(edited.crop(box)))])
         found = verify(chosen.finder, edited, draw.replacement, box, settings)
         attempt.found_box, attempt.confidence = (found.box, found.confidence) if found else (None, None)
@@ -90,26 +90,26 @@ def open_photo(photo: Photo) -> Image.Image:
     return picture
 
 
-def verify(finder: str, edited: Image.Image, name: str, box: Box, settings: Settings) -> Thing | None:
+def verify(object_detector: str, edited: Image.Image, name: str, box: Box, settings: Settings) -> SceneObject | None:
     """The surest object of this class inside the box.
 
-    The finder sees only the box's surroundings. In a whole scene it overlooks what it does not expect there, and so
+    The object detector sees only the box's surroundings. In a whole scene it overlooks what it does not expect there, and so
     would reject just the objects that are out of context.
     """
     around = _surroundings(box, _VERIFIED_CROP, edited.size)
     found = (
-        thing._replace(box=rounded(map(add, thing.box, around[:2] * 2), edited.size))
-        for thing in find_finder(finder).find(finder, edited.crop(around), settings)
+        obj._replace(box=rounded(map(add, obj.box, around[:2] * 2), edited.size))
+        for obj in find_object_detector(object_detector).find(object_detector, edited.crop(around), settings)
     )
     least = _LEAST_FILLED * area(box)
     inside = (t for t in found if t.name == name and overlap(t.box, box) >= max(_LEAST_INSIDE * area(t.box), least))
-    return max(inside, key=lambda thing: thing.confidence, default=None)
+    return max(inside, key=lambda obj: obj.confidence, default=None)
 
 
-def bystanders(job: Job, box: Box) -> list[Thing]:
+def bystanders(job: Job, box: Box) -> list[SceneObject]:
     """Without the objects that lay mostly in the box, and so may have been painted over."""
     others: Iterator[Instance] = (instance for instance in job.photo.scene.instances if instance is not job.target)
-    return [Thing(other.name, other.box) for other in others if overlap(other.box, box) <= area(other.box) / 2]
+    return [SceneObject(other.name, other.box) for other in others if overlap(other.box, box) <= area(other.box) / 2]
 
 
 def _donor(draw: Draw) -> Image.Image | None:

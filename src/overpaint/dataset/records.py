@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.images import Box
 from overpaint.judges import Rating
 from overpaint.runtime.errors import SetupError
@@ -60,7 +60,7 @@ class Attempt(Record):
     found_box: Box | None = None
     confidence: float | None = None
     original_box: Box | None = None
-    others: list[Thing] | None = None
+    others: list[SceneObject] | None = None
     """The objects that the edit left in sight, where they are known."""
     width: int | None = None
     height: int | None = None

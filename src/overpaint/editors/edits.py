@@ -18,13 +18,13 @@ from overpaint.imaging.classes import CLASSES, with_article
 from overpaint.imaging.images import Pixels, encode, open_image
 from overpaint.imaging.texture import BLOCK
 from overpaint.settings import EditKind, Settings
-from overpaint.storage.store import Shelf, write_atomically
+from overpaint.storage.store import Partition, write_atomically
 
 VERSION = 1
 _FIX_PROMPT = "the natural continuation of the scene"
 _SEM_PROMPTS = ("at sunset", "in winter", "in autumn", "on a foggy morning", "in heavy rain", "under neon light")
 
-Attempt = tuple[Edit, Pixels | None]
+EditResult = tuple[Edit, Pixels | None]
 """The record, and the edited picture unless the edit failed."""
 
 
@@ -49,16 +49,17 @@ def _recipe(kind: EditKind, settings: Settings) -> Hashable:
     return kind, getattr(chosen, kind), *chosen.model_dump(exclude={"kinds", "add", "fix", "sem"}).values()
 
 
-def make(view: Pixels, kind: EditKind, settings: Settings) -> Attempt:
+def make(view: Pixels, kind: EditKind, settings: Settings) -> EditResult:
     """From the workspace or its store if it is there."""
     shared, key, recipe = workspace.current(), workspace.digest(view), _recipe(kind, settings)
-    shelf = (
-        shared.store.shelf("edits", _latest_descriptions.get(recipe) or describe(kind, settings))
+    partition = (
+        shared.store.partition("edits", _latest_descriptions.get(recipe) or describe(kind, settings))
         if shared.store
         else None
     )
     return shared.remember(
-        ("edit", key, recipe), lambda: (shelf and _load(shelf, key)) or _make(view, key, kind, settings, shelf)
+        ("edit", key, recipe),
+        lambda: (partition and _load(partition, key)) or _make(view, key, kind, settings, partition),
     )
 
 
@@ -74,7 +75,7 @@ def plan(view: Pixels, kind: EditKind, area: float) -> Request:
     return Request(view, mask, prompt, draw.getrandbits(31), kind)
 
 
-def _make(view: Pixels, key: str, kind: EditKind, settings: Settings, shelf: Shelf | None) -> Attempt:
+def _make(view: Pixels, key: str, kind: EditKind, settings: Settings, partition: Partition | None) -> EditResult:
     request, editor = plan(view, kind, settings.edits.area), getattr(settings.edits, kind)
     try:
         result = repaint(editor, request, settings)
@@ -82,18 +83,18 @@ def _make(view: Pixels, key: str, kind: EditKind, settings: Settings, shelf: She
         images = {"path": (".png", Image.fromarray(result.picture)), "mask_path": (".mask.png", result.mask)}
     except FailedEdit as failure:
         edit, edited, images = Edit(kind, editor, request.prompt, request.seed, str(failure)), None, {}
-    if shelf:
+    if partition:
         for column, (suffix, image) in images.items():
             if image:
-                write_atomically(shelf.path(key, suffix), encode(image, "PNG", compress_level=1))
-                edit = replace(edit, **{column: shelf.store.name(shelf.path(key, suffix))})  # type: ignore[arg-type]
-        shelf.save(key, edit)
+                write_atomically(partition.path(key, suffix), encode(image, "PNG", compress_level=1))
+                edit = replace(edit, **{column: partition.store.name(partition.path(key, suffix))})  # type: ignore[arg-type]
+        partition.save(key, edit)
     return edit, edited
 
 
-def _load(shelf: Shelf, key: str) -> Attempt | None:
+def _load(partition: Partition, key: str) -> EditResult | None:
     try:
-        edit = Edit(**shelf.load(key))
-        return edit, None if edit.failure else np.asarray(open_image(shelf.path(key, ".png").read_bytes()))
+        edit = Edit(**partition.load(key))
+        return edit, None if edit.failure else np.asarray(open_image(partition.path(key, ".png").read_bytes()))
     except FileNotFoundError:
         return None

@@ -25,8 +25,8 @@ def describe(name: str, settings: Settings) -> dict[str, object]:
 def edit(name: str, request: Request, settings: Settings) -> Repainted:
     donor, prompt = request.donor, request.prompt
     if donor is None:
-        thing = list(OBJECTS)[request.seed % len(OBJECTS)]
-        donor, prompt = embedded(thing), with_article(thing)
+        chosen = list(OBJECTS)[request.seed % len(OBJECTS)]
+        donor, prompt = embedded(chosen), with_article(chosen)
     left, top, right, bottom = request.box
     donor = ImageOps.contain(donor, (right - left, bottom - top), Image.Resampling.LANCZOS)
     picture = Image.fromarray(request.picture)
@@ -53,10 +53,10 @@ def _erase(picture: Image.Image, mask: Image.Image) -> None:
 
 
 @cache
-def embedded(thing: str) -> Image.Image:
+def embedded(name: str) -> Image.Image:
     from skimage import data
 
-    photo, box = OBJECTS[thing]
+    photo, box = OBJECTS[name]
     donor = Image.fromarray(getattr(data, photo)()).crop(box)
     outline = Image.new("L", donor.size)
     ImageDraw.Draw(outline).ellipse((8, 8, donor.width - 8, donor.height - 8), fill=255)

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from overpaint.imaging.images import Box
 
 
-class Thing(NamedTuple):
+class SceneObject(NamedTuple):
     """An object in a photo."""
 
     name: str

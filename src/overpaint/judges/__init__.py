@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, cast
 
 from PIL import Image
 
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.runtime.errors import BadImage
 from overpaint.settings import Settings
 
@@ -20,8 +20,8 @@ INTRODUCTION = "The red box marks this object: {name}. Ignore how well it is dra
 
 class Case(NamedTuple):
     picture: Image.Image
-    thing: Thing
-    others: Sequence[Thing] | None
+    obj: SceneObject
+    others: Sequence[SceneObject] | None
 
 
 class Rating(NamedTuple):

@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from overpaint.engine import hub
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.classes import CLASSES
 from overpaint.imaging.images import Box
 
@@ -38,8 +38,8 @@ class Queries(NamedTuple):
     neighbour_classes: Tensor
 
 
-def query(box: Box, others: Sequence[Thing], longest: int) -> Queries:
-    def distance(other: Thing) -> int:
+def query(box: Box, others: Sequence[SceneObject], longest: int) -> Queries:
+    def distance(other: SceneObject) -> int:
         return sum(abs(own - edge) for own, edge in zip(box, other.box, strict=True))
 
     known = sorted((other for other in others if other.name in _NUMBER), key=distance)[:MOST_NEIGHBOURS]
@@ -100,14 +100,16 @@ class ContextModel(nn.Module):
         steps = [self(queries, torch.full_like(classes, step)).gather(1, classes[:, None])[:, 0] for step in range(3)]
         return torch.cat([torch.stack([self.log_prior[classes], *steps]).diff(dim=0), steps[-1][None]])
 
-    def rate(self, thing: Thing, others: Sequence[Thing], longest: int) -> tuple[dict[str, tuple[float, float]], float]:
+    def rate(
+        self, obj: SceneObject, others: Sequence[SceneObject], longest: int
+    ) -> tuple[dict[str, tuple[float, float]], float]:
         """By criterion the support and the share of real objects that get more; then that share for all together."""
-        support = self.support(query(thing.box, others, longest), torch.tensor([_NUMBER[thing.name]]))
+        support = self.support(query(obj.box, others, longest), torch.tensor([_NUMBER[obj.name]]))
         *oddness, overall = (self.usual > support).double().mean(1).tolist()
         return dict(zip(CRITERIA, zip(support[:-1, 0].tolist(), oddness, strict=True), strict=True)), overall
 
     @torch.no_grad()
-    def probabilities(self, box: Box, others: Sequence[Thing], longest: int) -> list[float]:
+    def probabilities(self, box: Box, others: Sequence[SceneObject], longest: int) -> list[float]:
         return self(query(box, others, longest), torch.tensor([len(CRITERIA) - 1]))[0].exp().tolist()
 
 

@@ -40,7 +40,7 @@ def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings |
 
 
 def question(criterion: str, case: Case, ending: str = "Answer yes or no.") -> str:
-    return f"{INTRODUCTION} {QUESTIONS[criterion]} ".format(name=case.thing.name) + ending
+    return f"{INTRODUCTION} {QUESTIONS[criterion]} ".format(name=case.obj.name) + ending
 
 
 def ask(vlm: "Vlm", case: Case, criteria: Sequence[str], tokens: int) -> Ratings:
@@ -49,7 +49,7 @@ def ask(vlm: "Vlm", case: Case, criteria: Sequence[str], tokens: int) -> Ratings
 
     from overpaint.engine.vlm import SIDE
 
-    pictures = [outlined(case.picture, case.thing.box, SIDE)] * len(criteria)
+    pictures = [outlined(case.picture, case.obj.box, SIDE)] * len(criteria)
     inputs = vlm.inputs(pictures, [question(criterion, case) for criterion in criteria])
     start, because = inputs["input_ids"].shape[1], vlm.tokenizer.encode(BECAUSE, add_special_tokens=False)
 

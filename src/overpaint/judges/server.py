@@ -61,9 +61,9 @@ def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings |
 
 def _ask(client: openai.OpenAI, model: str, case: Case) -> Ratings | BadImage:
     """Nothing that the server says of a failure is passed on, since some servers repeat the key in it."""
-    jpeg = encode(outlined(case.picture, case.thing.box, _SIDE), "JPEG", quality=92, comment="")
+    jpeg = encode(outlined(case.picture, case.obj.box, _SIDE), "JPEG", quality=92, comment="")
     picture = {"type": "image_url", "image_url": {"url": data_url("jpeg", jpeg)}}
-    message = {"role": "user", "content": [picture, {"type": "text", "text": _PROMPT.format(name=case.thing.name)}]}
+    message = {"role": "user", "content": [picture, {"type": "text", "text": _PROMPT.format(name=case.obj.name)}]}
     try:
         reply = client.chat.completions.create(model=model, messages=[message], temperature=0, max_tokens=_MOST_TOKENS)  # type: ignore[list-item]
         return parse(reply.choices[0].message.content or "")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.classes import CLIQUE_OF, with_article
 from overpaint.judges import QUESTIONS, Case, Rating, Ratings
 from overpaint.runtime.errors import BadImage, SetupError
@@ -27,22 +27,24 @@ def describe(name: str, settings: Settings) -> dict[str, object]:
 def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings | BadImage]:
     model = load(_weights(name))
     results: list[Ratings | BadImage] = []
-    for picture, thing, others in cases:
+    for picture, obj, others in cases:
         if others is None:
             raise SetupError("the statistical judge needs the other objects' boxes, which imports lack. Name a model.")
-        unknown = dict.fromkeys(QUESTIONS, Rating(None, None, f"{thing.name} is not a class of COCO's"))
-        results.append(assess(model, thing, others, max(picture.size))[0] if thing.name in CLIQUE_OF else unknown)
+        unknown = dict.fromkeys(QUESTIONS, Rating(None, None, f"{obj.name} is not a class of COCO's"))
+        results.append(assess(model, obj, others, max(picture.size))[0] if obj.name in CLIQUE_OF else unknown)
     return results
 
 
-def assess(model: "ContextModel", thing: Thing, others: Sequence[Thing], longest: int) -> tuple[Ratings, float]:
+def assess(
+    model: "ContextModel", obj: SceneObject, others: Sequence[SceneObject], longest: int
+) -> tuple[Ratings, float]:
     """With the oddness of all criteria together."""
     company = ", ".join(sorted({other.name for other in others})) or "nothing else"
-    by_criterion, overall = model.rate(thing, others, longest)
+    by_criterion, overall = model.rate(obj, others, longest)
     ratings = {}
     for criterion, (support, oddness) in by_criterion.items():
         reasoning = (
-            f"{_EVIDENCE[criterion].format(company=company)} makes {with_article(thing.name)} "
+            f"{_EVIDENCE[criterion].format(company=company)} makes {with_article(obj.name)} "
             f"{math.exp(support):.2g} times as likely, which is odder than {oddness:.1%} of real objects"
         )
         ratings[criterion] = Rating(oddness >= _VIOLATED_FROM, round(oddness, 5), reasoning)

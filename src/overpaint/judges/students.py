@@ -61,7 +61,7 @@ def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings |
 def _analyse(vlm: "Vlm", case: Case, criterion: str) -> Ratings:
     from overpaint.engine.vlm import SIDE
 
-    inputs = vlm.inputs([outlined(case.picture, case.thing.box, SIDE)], [local.question(criterion, case, _ANALYSE)])
+    inputs = vlm.inputs([outlined(case.picture, case.obj.box, SIDE)], [local.question(criterion, case, _ANALYSE)])
     (written,) = vlm.model.generate(**inputs, max_new_tokens=_ANALYSIS_TOKENS, do_sample=False)
     return {criterion: parse(vlm.tokenizer.decode(written[inputs["input_ids"].shape[1] :], skip_special_tokens=True))}
 

@@ -17,7 +17,7 @@ def regions(truth: Mask, out_of_context: bool | None, objects: Sequence[RatedObj
 
     def union(chosen: Iterable[RatedObject]) -> Mask:
         region = np.zeros_like(truth)
-        for left, top, right, bottom in (one.thing.box for one in chosen):
+        for left, top, right, bottom in (one.obj.box for one in chosen):
             region[top:bottom, left:right] = True
         return region
 

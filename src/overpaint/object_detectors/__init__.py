@@ -1,11 +1,11 @@
-"""Object detectors, called finders here to keep them apart from the detectors of generated images."""
+"""Object detectors: DETR and its kin from transformers, or YOLO."""
 
 import importlib
 from typing import Protocol, cast
 
 from PIL import Image
 
-from overpaint.imaging.boxes import Thing
+from overpaint.imaging.boxes import SceneObject
 from overpaint.settings import Settings
 
 YOLO_PREFIX = "yolo:"
@@ -14,16 +14,16 @@ SURE = 0.85
 """The confidence from which a found object is treated like an annotated one."""
 
 
-class Finder(Protocol):
+class ObjectDetector(Protocol):
     def describe(self, name: str) -> dict[str, object]:
         """All that decides what is found."""
 
-    def find(self, name: str, picture: Image.Image, settings: Settings) -> list[Thing]:
+    def find(self, name: str, picture: Image.Image, settings: Settings) -> list[SceneObject]:
         """Everything from `LEAST_CONFIDENCE` up, under COCO's class names."""
 
 
-def find_finder(name: str) -> Finder:
+def find_object_detector(name: str) -> ObjectDetector:
     return cast(
-        Finder,
+        ObjectDetector,
         importlib.import_module(f"overpaint.object_detectors.{'yolo' if name.startswith(YOLO_PREFIX) else 'detr'}"),
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from overpaint.engine import hub
-from overpaint.imaging.boxes import Thing, rounded
+from overpaint.imaging.boxes import SceneObject, rounded
 from overpaint.object_detectors import LEAST_CONFIDENCE
 from overpaint.settings import Settings
 
@@ -25,7 +25,7 @@ def describe(name: str) -> dict[str, object]:
     return {"finder": hub.pin(name), "version": 1}
 
 
-def find(name: str, picture: Image.Image, settings: Settings) -> list[Thing]:
+def find(name: str, picture: Image.Image, settings: Settings) -> list[SceneObject]:
     import torch
 
     from overpaint.engine.hardware import Hardware
@@ -47,7 +47,7 @@ def find(name: str, picture: Image.Image, settings: Settings) -> list[Thing]:
     names = model.config.id2label
     (found,) = processor.post_process_object_detection(output, LEAST_CONFIDENCE, [picture.size[::-1]])
     return [
-        Thing(_COCO_NAMES.get(names[label], names[label]), rounded(box, picture.size), round(score, 4))
+        SceneObject(_COCO_NAMES.get(names[label], names[label]), rounded(box, picture.size), round(score, 4))
         for label, box, score in zip(*(found[key].tolist() for key in ("labels", "boxes", "scores")), strict=True)
     ]
 

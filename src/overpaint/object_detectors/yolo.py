@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from overpaint.engine import hub
-from overpaint.imaging.boxes import Thing, rounded
+from overpaint.imaging.boxes import SceneObject, rounded
 from overpaint.object_detectors import LEAST_CONFIDENCE, YOLO_PREFIX
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
@@ -28,7 +28,7 @@ def describe(name: str) -> dict[str, object]:
     return {"finder": f"yolo@{file_sha256(_checkpoint(name))}", "version": 1}
 
 
-def find(name: str, picture: Image.Image, settings: Settings) -> list[Thing]:
+def find(name: str, picture: Image.Image, settings: Settings) -> list[SceneObject]:
     from overpaint.engine.hardware import Hardware
 
     device, path = Hardware.of(settings).device, _checkpoint(name)
@@ -38,7 +38,7 @@ def find(name: str, picture: Image.Image, settings: Settings) -> list[Thing]:
             np.asarray(picture)[..., ::-1], conf=LEAST_CONFIDENCE, device=device, verbose=False
         )
     return [
-        Thing(found.names[int(label)], rounded(box, picture.size), round(confidence, 4))
+        SceneObject(found.names[int(label)], rounded(box, picture.size), round(confidence, 4))
         for *box, confidence, label in found.boxes.data.tolist()
     ]
 

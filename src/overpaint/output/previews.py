@@ -5,7 +5,7 @@ import base64
 from PIL import Image
 
 from overpaint.imaging.images import encode, open_image, upright_rgb
-from overpaint.storage.store import Shelf, Store, fingerprint
+from overpaint.storage.store import Partition, Store, fingerprint
 
 _VERSION = 1
 _SIDE, _HEAT_SIDE = 320, 96  # px
@@ -13,8 +13,8 @@ _HEAT_COLOUR = (255, 0, 160)
 _HEAT_OPACITY = bytes(min(255, max(0, 3 * (level - 100))) for level in range(256))
 
 
-def shelf(store: Store) -> Shelf:
-    return store.shelf("previews", _VERSION)
+def partition(store: Store) -> Partition:
+    return store.partition("previews", _VERSION)
 
 
 def key(sha256: str, map_path: str | None) -> str:

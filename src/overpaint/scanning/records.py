@@ -9,31 +9,31 @@ from overpaint.imaging import declared
 from overpaint.imaging.declared import Declaration
 from overpaint.imaging.images import encode
 from overpaint.scanning.scoring import Outcome
-from overpaint.storage.store import Shelf, Store, write_atomically
+from overpaint.storage.store import Partition, Store, write_atomically
 
 MAPS = ("map", "error_map")
 
 
-def outcome_shelf(store: Store, configuration: Mapping[str, object]) -> Shelf:
-    return store.shelf("scores", [configuration, declared.VERSION])
+def outcome_partition(store: Store, configuration: Mapping[str, object]) -> Partition:
+    return store.partition("scores", [configuration, declared.VERSION])
 
 
-def save_outcome(shelf: Shelf, sha256: str, outcome: Outcome) -> None:
+def save_outcome(partition: Partition, sha256: str, outcome: Outcome) -> None:
     maps = {name: image for name in MAPS if (image := getattr(outcome.evidence, name, None))}
     for name, image in maps.items():
-        write_atomically(shelf.path(sha256, f".{name}.png"), encode(image, "PNG", compress_level=1))
+        write_atomically(partition.path(sha256, f".{name}.png"), encode(image, "PNG", compress_level=1))
     bare = replace(outcome, evidence=outcome.evidence and replace(outcome.evidence, map=None, error_map=None))
     # The record goes last: once it exists, so do its maps.
-    shelf.save(sha256, {**vars(bare), "maps": list(maps)})
+    partition.save(sha256, {**vars(bare), "maps": list(maps)})
 
 
-def load_outcome(shelf: Shelf, sha256: str) -> tuple[Outcome, dict[str, Path]] | None:
+def load_outcome(partition: Partition, sha256: str) -> tuple[Outcome, dict[str, Path]] | None:
     """The outcome and the files of its maps, which stay unread. None unless all of it is there."""
     try:
-        record = shelf.load(sha256)
+        record = partition.load(sha256)
     except (FileNotFoundError, ValueError):
         return None
-    maps = {name: shelf.path(sha256, f".{name}.png") for name in record.pop("maps")}
+    maps = {name: partition.path(sha256, f".{name}.png") for name in record.pop("maps")}
     record["evidence"] = record["evidence"] and Evidence(**record["evidence"])
     record["declaration"] = record["declaration"] and Declaration(**record["declaration"])
     record["edits"] = tuple(Edit(**edit) for edit in record.get("edits", []))

@@ -82,7 +82,7 @@ def page(
         "report.html",
         data={"rows": rows, "pictures": pictures, "objects": objects, "photos": photos},
         counts=batch.counts,
-        rate=describe_rate(batch.judged, settings.fpr) if calibration else None,
+        rate=describe_rate(batch.tested, settings.fpr) if calibration else None,
         cut=batch.counts.total() > len(every) or len(batch.rows) > MOST_PICTURES,
         limits=(MOST_ROWS, MOST_PICTURES),
         configuration=configuration,

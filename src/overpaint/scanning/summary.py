@@ -29,12 +29,12 @@ class Batch:
     def __init__(self, results: Iterable[Row]) -> None:
         """`results` come most suspicious first."""
         self.counts: Counter[str] = Counter()
-        self.judged = self.flagged = self.declared_only = 0
+        self.tested = self.flagged = self.declared_only = 0
         self.rows: list[Row] = []
         self.failed: list[Row] = []
         for row in results:
             self.counts[row["verdict"] or row["status"]] += 1
-            self.judged += row["p_value"] is not None
+            self.tested += row["p_value"] is not None
             self.flagged += row["flagged"]
             self.declared_only += row["flagged"] and row["verdict"] not in ("generated", "edited")
             if len(kept := self.rows if row["status"] == "ok" else self.failed) < MOST_ROWS:
@@ -42,7 +42,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class ScanReceipt:
+class ScanSummary:
     scan_id: int
     paths: set[str]
     scored: int
@@ -56,7 +56,7 @@ class ScanReceipt:
 
 
 @dataclass(frozen=True)
-class CalibrationReceipt:
+class CalibrationSummary:
     path: Path
     files: int
     distinct: int
@@ -64,33 +64,33 @@ class CalibrationReceipt:
 
 
 @dataclass(frozen=True)
-class EditReceipt:
+class EditSummary:
     images: list[tuple[Path, list[Edit] | BadImage]]
     exported: Path | None
 
 
-def print_scan(receipt: ScanReceipt, settings: Settings, console: Console) -> None:
-    batch, counts = receipt.batch, receipt.batch.counts
+def print_scan(summary: ScanSummary, settings: Settings, console: Console) -> None:
+    batch, counts = summary.batch, summary.batch.counts
     flagged, failed = [row for row in batch.rows[:_LISTED] if row["flagged"]], batch.failed[:_LISTED]
     if flagged:
         _print_rows(f"Flagged ({len(flagged)} of {batch.flagged})", flagged, console)
     if failed:
         _print_rows(f"Not scanned ({len(failed)} of {counts['unreadable'] + counts['too-large']})", failed, console)
     tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
-    lines = [f"{_count(counts.total(), 'file')}: {tally}. {settings.detector} scored {receipt.scored} anew."]
+    lines = [f"{_count(counts.total(), 'file')}: {tally}. {settings.detector} scored {summary.scored} anew."]
     if batch.declared_only:
         lines.append(f"Flagged by their own metadata alone: {batch.declared_only}.")
-    if (odd := receipt.odd_objects) is not None:
+    if (odd := summary.odd_objects) is not None:
         lines += [f"{path.name}: {reason}." for path, reason in odd[:_LISTED]]
         lines.append(f"Objects that seem not to belong: {len(odd)}; see the table `objects`. They change no verdict.")
-    if receipt.skipped:
-        kinds = ", ".join(suffix or "no extension" for suffix, _ in receipt.skipped.most_common(5))
-        lines.append(f"Skipped {_count(receipt.skipped.total(), 'other file')} ({kinds}).")
-    if receipt.calibration:
-        source = "shipped" if receipt.calibration.is_relative_to(SHIPPED) else receipt.calibration
+    if summary.skipped:
+        kinds = ", ".join(suffix or "no extension" for suffix, _ in summary.skipped.most_common(5))
+        lines.append(f"Skipped {_count(summary.skipped.total(), 'other file')} ({kinds}).")
+    if summary.calibration:
+        source = "shipped" if summary.calibration.is_relative_to(SHIPPED) else summary.calibration
         lines.append(
-            f"{describe_rate(batch.judged, settings.fpr)} "
-            f"(Calibration: {source}, {receipt.calibration_photos} photos.) "
+            f"{describe_rate(batch.tested, settings.fpr)} "
+            f"(Calibration: {source}, {summary.calibration_photos} photos.) "
             "no-evidence does not mean real."
         )
     else:
@@ -104,28 +104,28 @@ def print_scan(receipt: ScanReceipt, settings: Settings, console: Console) -> No
         console.print(Text(printable(line)), soft_wrap=True)
 
 
-def describe_rate(judged: int, fpr: float) -> str:
-    expected = f"{judged * fpr:,.0f}" if judged * fpr >= 10 else f"{judged * fpr:.2g}"
+def describe_rate(tested: int, fpr: float) -> str:
+    expected = f"{tested * fpr:,.0f}" if tested * fpr >= 10 else f"{tested * fpr:.2g}"
     return (
-        f"At a false-alarm rate of {fpr:g}, up to {expected} of the {judged:,} judged images "
+        f"At a false-alarm rate of {fpr:g}, up to {expected} of the {tested:,} tested images "
         "would be flagged on average if all were real."
     )
 
 
-def describe_calibration(receipt: CalibrationReceipt, settings: Settings) -> str:
+def describe_calibration(summary: CalibrationSummary, settings: Settings) -> str:
     return (
-        f"Calibrated {settings.detector} on {_count(receipt.photos, 'photo')} (of {_count(receipt.files, 'file')}, "
-        f"{receipt.distinct} were readable, new to the detector and no copy).\n"
+        f"Calibrated {settings.detector} on {_count(summary.photos, 'photo')} (of {_count(summary.files, 'file')}, "
+        f"{summary.distinct} were readable, new to the detector and no copy).\n"
         f"--fpr {settings.fpr:g} needs {photos_needed(settings.fpr)}; "
-        f"this calibration supports rates down to 1/{receipt.photos + 1}.\n"
-        f"Saved as {printable(receipt.path)}. Scan with the same flags, or pass this file as --calibration."
+        f"this calibration supports rates down to 1/{summary.photos + 1}.\n"
+        f"Saved as {printable(summary.path)}. Scan with the same flags, or pass this file as --calibration."
     )
 
 
-def describe_edits(receipt: EditReceipt, settings: Settings) -> str:
+def describe_edits(summary: EditSummary, settings: Settings) -> str:
     made: Counter[str] = Counter()
     problems = []
-    for path, edits in receipt.images:
+    for path, edits in summary.images:
         if isinstance(edits, BadImage) or not edits:
             problems.append(
                 f"{path}: {edits.reason if isinstance(edits, BadImage) else 'too small, flat or saturated'}"
@@ -136,10 +136,10 @@ def describe_edits(receipt: EditReceipt, settings: Settings) -> str:
     tally = ", ".join(f"{count} {name}" for name, count in made.items()) or "no edits"
     lines = [
         *problems[:_LISTED],
-        f"{_count(len(receipt.images), 'file')}: {tally}; {_count(len(problems), 'problem')}.",
+        f"{_count(len(summary.images), 'file')}: {tally}; {_count(len(problems), 'problem')}.",
     ]
     lines.append(f"They are listed in the table `edits` of {settings.out / 'scores.db'}, and `regap` will reuse them.")
-    return "\n".join(map(printable, lines + [f"Copied to {receipt.exported}."] * bool(receipt.exported)))
+    return "\n".join(map(printable, lines + [f"Copied to {summary.exported}."] * bool(summary.exported)))
 
 
 def print_geometry(rows: list[dict[str, Any]], console: Console) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from overpaint.output import previews
-from overpaint.scanning.records import outcome_shelf
+from overpaint.scanning.records import outcome_partition
 from overpaint.storage.store import Store
 
 _RECENT_S = 3600  # a younger file may be a running scan's, which has yet to record it
@@ -18,14 +18,14 @@ def survey(store: Store, current: Iterable[tuple[str, str | None, str]]) -> Iter
 
     Only scans' results count as unused. Edits, patches and training steps can take days to make again.
     """
-    shelf_of = cache(lambda configuration: outcome_shelf(store, json.loads(configuration)))
-    pictures, needed = previews.shelf(store), set()
+    partition_of = cache(lambda configuration: outcome_partition(store, json.loads(configuration)))
+    pictures, needed = previews.partition(store), set()
     for sha256, map_path, configuration in current:
         needed |= {
-            str(shelf_of(configuration).path(sha256, "")),
+            str(partition_of(configuration).path(sha256, "")),
             str(pictures.path(previews.key(sha256, map_path), "")),
         }
-        if map_path:  # it may lie on the shelf of an earlier release
+        if map_path:  # it may lie in the partition of an earlier release
             needed.add(str(store.root.parent / map_path.partition(".")[0]))
     for path in store.root.rglob("*"):
         step, *below = path.relative_to(store.root).parts

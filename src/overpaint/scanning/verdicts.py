@@ -30,7 +30,7 @@ class Finding:
         return self.verdict in ("generated", "edited") or self.declared_ai
 
 
-def judge(outcome: Outcome | BadImage, calibration: Calibration | None, fpr: float) -> Finding:
+def decide(outcome: Outcome | BadImage, calibration: Calibration | None, fpr: float) -> Finding:
     if isinstance(outcome, BadImage):
         return Finding(outcome.status, outcome.reason)
     evidence, declaration = outcome.evidence, outcome.declaration

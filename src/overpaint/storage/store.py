@@ -9,13 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from overpaint.runtime.errors import SetupError
 from overpaint.storage import urls
-
-if TYPE_CHECKING:
-    from overpaint.settings import Settings
 
 # Marks a folder as ours, so that a scan never takes stored maps for input images.
 MARKER = ".overpaint-store"
@@ -77,7 +74,7 @@ def require_empty(folder: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Partition:
     """The artifacts of one step under one configuration."""
 
     store: "Store"
@@ -104,10 +101,9 @@ class Store:
     out: Path
 
     @classmethod
-    def of(cls, settings: "Settings") -> "Store":
-        if not settings.store:
-            return cls.under(settings.out)
-        root, out = urls.parse(settings.store), cls.under(settings.out).out
+    def at(cls, address: str, out: Path) -> "Store":
+        """One in a folder or bucket of its own, which several output folders can share."""
+        root, out = urls.parse(address), cls.under(out).out
         if urls.remote(root) and not urls.is_object_store(root):
             raise SetupError(f"{root} cannot be written atomically. Set store to a folder, or to S3, GCS or Azure.")
         if not urls.remote(root):
@@ -119,7 +115,7 @@ class Store:
 
     @classmethod
     def under(cls, out: Path, ours: bool = False) -> "Store":
-        """`ours` vouches for a folder that has no marker yet, as when DVC has restored some of its shelves."""
+        """`ours` vouches for a folder that has no marker yet, as when DVC has restored some of its partitions."""
         try:
             store = cls(out.resolve() / _USUAL, out.resolve())._claimed("--out", ours)
             (store.root / MARKER).touch()  # a folder that cannot be written shows now
@@ -143,9 +139,9 @@ class Store:
     def is_remote(self) -> bool:
         return bool(urls.remote(self.root))
 
-    def shelf(self, step: str, configuration: object) -> Shelf:
+    def partition(self, step: str, configuration: object) -> Partition:
         """`configuration` holds all that decides the step's output: its version, settings and model revisions."""
-        return Shelf(self, self.root / step / fingerprint(configuration))
+        return Partition(self, self.root / step / fingerprint(configuration))
 
     def name(self, artifact: Path) -> str:
         """For records: as seen from an output folder that holds the store, so that it stays true if the store moves."""

@@ -9,7 +9,7 @@ from PIL import Image
 from pydantic import BaseModel
 from scipy.ndimage import gaussian_filter
 
-Grid = NDArray[np.float32]
+CellMap = NDArray[np.float32]
 """Values over the whole picture, on a coarse regular grid."""
 
 _SUREST = 4  # log-odds; one sure spot must not outvote its neighbourhood
@@ -32,20 +32,20 @@ _VIVID_DISCOUNT = 3
 
 
 class Readings(NamedTuple):
-    grain: Grid
+    grain: CellMap
     """Log-odds of `rebuilt`, at one value for 8 px."""
-    seams: Grid
+    seams: CellMap
     """Log-odds of `repainted`, on the same grid."""
-    whole: Grid
+    whole: CellMap
     """The structure readout for faithful reconstructions: about -0.5 is a photo, and 0.5 rebuilt."""
-    local: Grid
+    local: CellMap
     """The structure readout that also knows rough ones."""
-    region: Grid
+    region: CellMap
     """Log-odds of `repainted`, from the region head."""
     sharpness: float
-    vividness: Grid
+    vividness: CellMap
 
-    def local_odds(self) -> tuple[Grid, Grid]:
+    def local_odds(self) -> tuple[CellMap, CellMap]:
         return self.seams.clip(-_SUREST, _SUREST), self.region.clip(-_SUREST, _SUREST)
 
 
@@ -80,12 +80,12 @@ class Fusion(BaseModel):
         blur = _BLUR_DISCOUNT * (_USUAL_SHARPNESS - readings.sharpness)
         return float(self.whole_weights[0] * grain), float(self.whole_weights[1] * structure - blur)
 
-    def field(self, readings: Readings) -> Grid:
+    def field(self, readings: Readings) -> CellMap:
         """The log-odds that each place was repainted."""
         seams, region = map(gaussian_filter, self._weighted(readings), _MAP_BLURS)
         return seams + region
 
-    def _weighted(self, readings: Readings) -> list[Grid]:
+    def _weighted(self, readings: Readings) -> list[CellMap]:
         rows, columns = readings.grain.shape
         zoom = min(_FIELD_SIDE / math.sqrt(rows * columns), 8 / _SMALLEST_CELL)
         size = max(1, round(columns * zoom)), max(1, round(rows * zoom))
@@ -104,5 +104,5 @@ class Fusion(BaseModel):
         return self.whole_scale(sum(self.whole_odds(readings))), region
 
 
-def resample(grid: Grid, size: tuple[int, int]) -> Grid:
+def resample(grid: CellMap, size: tuple[int, int]) -> CellMap:
     return np.asarray(Image.fromarray(grid).resize(size, Image.Resampling.BILINEAR))

@@ -13,7 +13,7 @@ from overpaint.tracer.fusion import Fusion, Readings, Scale, resample
 from overpaint.tracer.reader import Tracer
 from overpaint.training.pairs import Pair
 from overpaint.training.repaint import draw_repaint
-from overpaint.training.samples import draw_sample
+from overpaint.training.samples import draw_example
 
 VERSION = 5
 _DRAWS_A_PAIR, _MOST_DRAWS = 3, 2000
@@ -50,7 +50,7 @@ def _weigh(tracer: Tracer, pairs: Sequence[Pair], draw: random.Random) -> Fusion
     wholes: list[list[float]] = []
     ninths: list[list[float]] = []
     for _ in range(min(_DRAWS_A_PAIR * len(pairs), _MOST_DRAWS)):
-        *halves, _ = draw_sample(draw.choice(pairs), MIN_SIDE, draw, spared=draw.random() < 0.2, spliced=0)
+        *halves, _ = draw_example(draw.choice(pairs), MIN_SIDE, draw, spared=draw.random() < 0.2, spliced=0)
         for rebuilt, reading in enumerate(tracer.read(Image.fromarray(pixels)) for pixels in halves):
             wholes.append([reading.grain.mean(), reading.whole.mean() + reading.local.mean(), rebuilt])
         real, fake, mask = draw_repaint(pairs, MIN_SIDE, draw)

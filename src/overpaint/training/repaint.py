@@ -12,7 +12,7 @@ from torch import Tensor
 
 from overpaint.imaging.images import Pixels
 from overpaint.training.pairs import SIDE, Pair
-from overpaint.training.samples import Sample, as_batch, draw_sample
+from overpaint.training.samples import Example, as_batch, draw_example
 
 _INSIDE = 0.3  # of the samples lie wholly within a repainted region
 _FARTHEST = 24  # px that content moves
@@ -26,7 +26,7 @@ def draw_repaints(
     return pictures[count - untouched :], rebuilt[count - untouched :]
 
 
-def draw_repaint(pairs: Sequence[Pair], side: int, draw: random.Random) -> Sample:
+def draw_repaint(pairs: Sequence[Pair], side: int, draw: random.Random) -> Example:
     pair, noise = draw.choice(pairs), np.random.default_rng(draw.getrandbits(32))
     spliced = draw.random() > _INSIDE
     levels: NDArray[Any] = pair.fake.astype(np.float32)
@@ -38,7 +38,7 @@ def draw_repaint(pairs: Sequence[Pair], side: int, draw: random.Random) -> Sampl
     if spliced and draw.random() < 0.5:  # a shift in tone
         levels = levels + draw.uniform(-0.15, 0.15) * (levels - levels.mean()) + noise.normal(noise.normal(0, 4), 2, 3)
     repainted = replace(pair, fake=levels.round().clip(0, 255).astype(np.uint8))
-    return draw_sample(repainted, side, draw, spared=draw.random() < 0.1, spliced=float(spliced))
+    return draw_example(repainted, side, draw, spared=draw.random() < 0.1, spliced=float(spliced))
 
 
 def _moved(picture: Pixels, draw: random.Random) -> Pixels:

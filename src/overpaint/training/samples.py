@@ -14,7 +14,7 @@ from overpaint.imaging.images import Pixels, recompress
 from overpaint.training.degrade import draw_scale, draw_steps
 from overpaint.training.pairs import SIDE, Pair
 
-Sample = tuple[Pixels, Pixels, NDArray[np.uint8]]
+Example = tuple[Pixels, Pixels, NDArray[np.uint8]]
 
 _MARGIN = 8  # px cut off after the last save, so that its block grid can lie anywhere
 
@@ -25,16 +25,16 @@ def draw_batch(pairs: Sequence[Pair], count: int, side: int, seed: str, spared: 
     A share `spared` of the pairs is neither resized nor compressed.
     """
     draw = random.Random(seed)
-    return as_batch([draw_sample(draw.choice(pairs), side, draw, draw.random() < spared) for _ in range(count)])
+    return as_batch([draw_example(draw.choice(pairs), side, draw, draw.random() < spared) for _ in range(count)])
 
 
-def as_batch(samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
+def as_batch(samples: Sequence[Example]) -> tuple[Tensor, Tensor]:
     real, fake, masks = zip(*samples, strict=True)
     rebuilt = torch.from_numpy(np.stack(masks))[:, None] / 255
     return to_tensor([*real, *fake]), torch.cat([torch.zeros_like(rebuilt), rebuilt])
 
 
-def draw_sample(pair: Pair, side: int, draw: random.Random, spared: bool, spliced: float = 0.25) -> Sample:
+def draw_example(pair: Pair, side: int, draw: random.Random, spared: bool, spliced: float = 0.25) -> Example:
     real, fake = Image.fromarray(pair.real), Image.fromarray(pair.fake)
     if len(pair.jpeg) and draw.random() < 0.5:
         # The photo's own compression again, or the mere lack of it would give the reconstruction away.
