@@ -11,8 +11,8 @@ from overpaint.dataset import files, inpainting, planning
 from overpaint.dataset.annotations import Instance, Scene, read_annotations
 from overpaint.dataset.photos import find_photos, match
 from overpaint.dataset.planning import Job, Photo
-from overpaint.dataset.receipts import describe_plan
 from overpaint.dataset.records import Attempt, Judgement
+from overpaint.dataset.summary import describe_plan
 from overpaint.editors import require_drawing
 from overpaint.flows.execution.shards import run_missing
 from overpaint.flows.objects import find_objects

@@ -20,7 +20,7 @@ from overpaint.locating.maps import find_map, read_map
 from overpaint.locating.metrics import Map, pixel_metrics
 from overpaint.locating.results import Figures
 from overpaint.locating.subjects import Subject, read_subjects
-from overpaint.output.tabular import write_grid
+from overpaint.output.tabular import write_metrics
 from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.runtime.progress import progress_bar
 from overpaint.scanning.records import outcome_partition
@@ -52,7 +52,7 @@ def locate(dataset: Path, settings: Settings) -> results.Means:
     table = results.means(results.read_figures(folder))
     if not any("f1" in row for row in table.values()):
         raise SetupError(f"no map could be scored ({next(results.read_figures(folder)).problem}).")
-    write_grid({key[0]: row for key, row in table.items() if key[1] == enhancing.PLAIN}, folder / "metrics.json")
+    write_metrics({key[0]: row for key, row in table.items() if key[1] == enhancing.PLAIN}, folder / "metrics.json")
     write_atomically(folder / "table.md", results.markdown(table).encode())
     write_atomically(folder / "enhancement.png", figures.enhancement(table))
     write_atomically(folder / "examples.png", figures.examples(shown))

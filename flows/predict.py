@@ -13,10 +13,10 @@ from overpaint.dataset.records import Attempt, read_kept
 from overpaint.engine import hub
 from overpaint.flows.execution.shards import cached_files
 from overpaint.imaging.boxes import SceneObject
-from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.imaging.classes import CLASSES, SUPERCATEGORY_OF
 from overpaint.judges import statistical
 from overpaint.object_detectors import find_object_detector
-from overpaint.output.tabular import Grid, write_grid
+from overpaint.output.tabular import MetricTable, write_metrics
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 from overpaint.storage.store import Store
@@ -24,11 +24,11 @@ from overpaint.tasks.context import latents_shard, neighbours_shard
 
 
 @flow(name="overpaint-predict")
-def predict(settings: Settings) -> Grid:
+def predict(settings: Settings) -> MetricTable:
     """The dataset is `settings.out`. The paper's model and the baselines are fitted on its train split."""
     store, object_detector = Store.under(settings.out), settings.dataset.finder
     wanted = ("train", *settings.evaluation.splits)
-    kept = {a.id: a for a in read_kept(settings.out) if a.original in CLIQUE_OF and a.split in wanted}
+    kept = {a.id: a for a in read_kept(settings.out) if a.original in SUPERCATEGORY_OF and a.split in wanted}
     partition = store.partition("latents", [hub.pin(settings.edits.autoencoder), predicting.SIDE])
     latents = cached_files(latents_shard, partition, ".safetensors", kept, settings, "Encoding")
     fitted = [kept[key] for key in latents if kept[key].split == "train"]
@@ -61,8 +61,8 @@ def predict(settings: Settings) -> Grid:
     if all(attempt.others is None for attempt in queries):
         del scores["co-occurrence"], scores["ours, annotated neighbours"]
     truth = [attempt.original or "" for attempt in queries]
-    table: Grid = {
+    table: MetricTable = {
         name: {**predicting.accuracies(values, truth), "images": len(truth)} for name, values in scores.items()
     }
-    write_grid(table, settings.out / "predictions.json")
+    write_metrics(table, settings.out / "predictions.json")
     return table

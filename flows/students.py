@@ -13,7 +13,7 @@ from overpaint.engine import hub
 from overpaint.flows.execution.workers import run
 from overpaint.flows.label import TEACHER, judged
 from overpaint.judges import students
-from overpaint.output.tabular import Grid, write_grid
+from overpaint.output.tabular import MetricTable, write_metrics
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 from overpaint.storage.store import Store
@@ -23,7 +23,7 @@ FOLDER = "students"
 
 
 @flow(name="overpaint-distil")
-def distil(settings: Settings, adapters: str | None = None) -> Grid:
+def distil(settings: Settings, adapters: str | None = None) -> MetricTable:
     """The dataset is `settings.out`. If `adapters` names students, those are tested and none are taught."""
     folder, judgements = settings.out, Judgement.read(settings.out)
     teacher, agreed = _teacher(judgements, settings), consensus(judgements)
@@ -43,7 +43,7 @@ def distil(settings: Settings, adapters: str | None = None) -> Grid:
         for when, judge in (("before", students.base_model(name)), ("after", name))
     }
     table = table_3(taught, answers)
-    write_grid(table, folder / "students.json")
+    write_metrics(table, folder / "students.json")
     return table
 
 

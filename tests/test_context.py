@@ -98,7 +98,7 @@ def test_the_baselines_are_the_papers():
     }
     assert list(table["random"].values()) == pytest.approx([0.0125, 0.0375, 0.0625, 0.0833, 0.25, 0.4167], abs=1e-4)
     assert (table["co-occurrence"]["instance top-1"], table["class prior"]["instance top-1"]) == (1, 0)
-    assert predicting.accuracies(np.eye(80)[[CLASSES.index("laptop")]], ["mouse"])["clique top-1"] == 1
+    assert predicting.accuracies(np.eye(80)[[CLASSES.index("laptop")]], ["mouse"])["supercategory top-1"] == 1
 
 
 def test_the_papers_mlp_learns_from_latents():

@@ -8,7 +8,7 @@ from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.metrics import METRICS
 from overpaint.bench.scores import Scores
-from overpaint.output.tabular import markdown_text, print_grid, printable
+from overpaint.output.tabular import markdown_text, print_table, printable
 
 RECONSTRUCTED = "reconstruction by "
 NOT_ACCURACY = (
@@ -78,7 +78,7 @@ def print_ranking(scores: Scores, results: Sequence[Evaluated], folder: Path) ->
         ]
         for r in ranked(results, plan.DETECTORS)
     ]
-    print_grid(["mean over generators", "AUROC", "AP", "accuracy", "TPR at 1%", "unscored"], rows)
+    print_table(["mean over generators", "AUROC", "AP", "accuracy", "TPR at 1%", "unscored"], rows)
     print("", *map(printable, [*notes(scores), f"Every table and figure is in {folder}."]), sep="\n")
 
 

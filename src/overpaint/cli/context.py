@@ -48,7 +48,7 @@ def suggest(
     region = suggesting.parse_box(box, picture.size)
     ranked = objects.suggestions(region, objects.neighbours(picture, region, settings), picture.size, settings)
     if output == Format.table:
-        tabular.print_grid(["class", "probability"], list(ranked.items())[:_SUGGESTED])
+        tabular.print_table(["class", "probability"], list(ranked.items())[:_SUGGESTED])
     else:
         tabular.WRITERS[output](({"class": name, "probability": value} for name, value in ranked.items()), sys.stdout)
     if repaint:
@@ -73,10 +73,10 @@ def distil(
     )
     from overpaint.flows import students
     from overpaint.flows.execution.server import orchestrator
-    from overpaint.output.tabular import print_figures
+    from overpaint.output.tabular import print_metrics
 
     with orchestrator():
-        print_figures("criterion", students.distil(settings, adapters))
+        print_metrics("criterion", students.distil(settings, adapters))
     print("On edited images: balanced agreement with the teacher. On untouched ones: the share called plausible.")
     print("An unread answer counts as wrong. A blank means that the teacher found only one class.")
     print(f"Use them as: --judge students:{adapters or folder / students.FOLDER}")
@@ -94,10 +94,10 @@ def predict(
     settings = read_settings(params, assignments, out=folder, device=device, precision=precision)
     from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.predict import predict as predict_flow
-    from overpaint.output.tabular import print_figures
+    from overpaint.output.tabular import print_metrics
 
     with orchestrator():
-        print_figures("model", predict_flow(settings))
+        print_metrics("model", predict_flow(settings))
     print("Ours reads the box and the other objects, and was fitted on COCO's boxes; the paper's reads latents.")
 
 
@@ -121,13 +121,13 @@ def locate(
     from overpaint.flows import locate as flows
     from overpaint.flows.execution.server import orchestrator
     from overpaint.locating import results
-    from overpaint.output.tabular import print_grid, printable
+    from overpaint.output.tabular import print_table, printable
 
     with orchestrator():
         table = flows.locate(dataset, settings)
     flows.record(dataset, settings)
     header, *rows = results.grid(table, every_gamma=False)
-    print_grid(header, rows)
+    print_table(header, rows)
     print(
         "",
         *map(printable, [*results.notes(table), f"The sweep and the figures are in {settings.out / flows.REPORT}."]),

@@ -92,7 +92,7 @@ def space(
 ) -> None:
     """Show what the store takes up, and how much is unused."""
     from overpaint.db import queries
-    from overpaint.output.tabular import print_grid
+    from overpaint.output.tabular import print_table
     from overpaint.scanning.unused import survey
     from overpaint.storage.store import Store
 
@@ -104,7 +104,7 @@ def space(
             spare[step] += size * unused
             if unused and free:
                 path.unlink(missing_ok=True)
-    print_grid(
+    print_table(
         ["step", "MB", "unused MB"],
         ([step, f"{size / 1e6:.1f}", f"{spare[step] / 1e6:.1f}"] for step, size in total.most_common()),
     )

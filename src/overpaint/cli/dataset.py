@@ -37,7 +37,7 @@ def build(
     settings = read_settings(
         params, assignments, out=out, device=device, precision=precision, **{"dataset.editor": editor}
     )
-    from overpaint.dataset import receipts
+    from overpaint.dataset import summary
     from overpaint.dataset.records import read_attempts
     from overpaint.flows import dataset as flows
     from overpaint.flows.execution.server import orchestrator
@@ -46,10 +46,10 @@ def build(
     require_own_folder(out)
     with orchestrator():
         if plan_only:
-            return receipts.say(*flows.plan_build(images, annotations, settings))
+            return summary.say(*flows.plan_build(images, annotations, settings))
         manifest = flows.build(images, annotations, settings)
     publish(out)
-    receipts.print_build(read_attempts(out), manifest, out)
+    summary.print_build(read_attempts(out), manifest, out)
 
 
 @app.command()
@@ -65,8 +65,8 @@ def label(
     settings = read_settings(
         params, assignments, out=folder, device=device, precision=precision, **{"judges.names": judges or None}
     )
-    from overpaint.dataset.receipts import print_labels
     from overpaint.dataset.records import Judgement
+    from overpaint.dataset.summary import print_labels
     from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.label import label as label_flow
     from overpaint.flows.publish import publish
@@ -91,7 +91,7 @@ def trial(
     settings = read_settings(
         params, assignments, out=folder, device=device, precision=precision, **{"judges.names": judges or None}
     )
-    from overpaint.dataset.receipts import print_trials
+    from overpaint.dataset.summary import print_trials
     from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.label import trial as trial_flow
 
@@ -128,7 +128,7 @@ def agreement(
 ) -> None:
     """Compare verifiers and judges with a person's answers."""
     settings = read_settings(params, assignments, out=folder, device=device)
-    from overpaint.dataset.receipts import print_agreement
+    from overpaint.dataset.summary import print_agreement
     from overpaint.flows.execution.server import orchestrator
     from overpaint.flows.label import agreement as agreement_flow
     from overpaint.flows.publish import publish
@@ -154,7 +154,7 @@ def export(
 @app.command("import")
 def import_(release: Annotated[Path, typer.Argument(help="The folder that holds task_data.")], out: Target) -> None:
     """Take in a dataset in COinCO's released layout."""
-    from overpaint.dataset.receipts import print_build
+    from overpaint.dataset.summary import print_build
     from overpaint.flows.publish import import_release, publish
 
     attempts = import_release(release, out)

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from overpaint.dataset.annotations import read_annotations
 from overpaint.imaging.boxes import SceneObject
-from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.imaging.classes import CLASSES, SUPERCATEGORY_OF
 from overpaint.judges.context_model import CRITERIA, PHOTOS_KEY, RANKS, ContextModel, Queries, query
 from overpaint.runtime.errors import SetupError
 
@@ -30,7 +30,7 @@ def read_layouts(path: Path) -> dict[str, Layout]:
     if path.suffix.lower() == ".json":
         return {
             scene.file_name: (
-                [SceneObject(i.name, i.box) for i in scene.instances if i.name in CLIQUE_OF],
+                [SceneObject(i.name, i.box) for i in scene.instances if i.name in SUPERCATEGORY_OF],
                 max(scene.size),
             )
             for scene in read_annotations(path)

@@ -7,15 +7,15 @@ from sklearn.metrics import roc_auc_score
 
 from overpaint.dataset.records import Judgement
 from overpaint.judges import QUESTIONS, Rating
-from overpaint.output.tabular import Grid
+from overpaint.output.tabular import MetricTable
 
 Answers = tuple[Sequence[Judgement], Sequence[Judgement]]
 """On the edited images, and on their untouched twins."""
 
 
-def table_3(taught: Mapping[str, Judgement], answers: Mapping[str, Answers]) -> Grid:
+def table_3(taught: Mapping[str, Judgement], answers: Mapping[str, Answers]) -> MetricTable:
     """`answers` are by `before` and `after`."""
-    table: Grid = {}
+    table: MetricTable = {}
     for criterion in QUESTIONS:
         figures = {when: _figures(criterion, taught, *both) for when, both in answers.items()}
         table[criterion] = {f"{name} {when}": figures[when][name] for name in figures["after"] for when in figures}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PIL import Image
 
 from overpaint.imaging.boxes import SceneObject, area, overlap
-from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.imaging.classes import CLASSES, SUPERCATEGORY_OF
 from overpaint.imaging.images import Box
 from overpaint.judges import Ratings, statistical
 from overpaint.object_detectors import SURE, find_object_detector
@@ -33,7 +33,7 @@ class RatedObject:
 
 
 def rate_objects(found: Sequence[SceneObject], size: tuple[int, int], settings: Settings) -> list[RatedObject]:
-    objects = [obj for obj in found if obj.confidence >= SURE and obj.name in CLIQUE_OF]
+    objects = [obj for obj in found if obj.confidence >= SURE and obj.name in SUPERCATEGORY_OF]
     model, rated = statistical.load(settings.context_model), []
     for obj in objects:
         ratings, oddness = statistical.assess(model, obj, [other for other in objects if other is not obj], max(size))

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from overpaint.imaging.boxes import SceneObject
-from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.imaging.classes import CLASSES, SUPERCATEGORY_OF
 
 SIDE = 256  # px of the image and the mask
 TOPS = (1, 3, 5)
 _STEPS_AT_LEAST, _EPOCHS, _BATCH = 100, 20, 64
-_CLIQUES = np.unique([CLIQUE_OF[name] for name in CLASSES], return_inverse=True)[1]
+_SUPERCATEGORIES = np.unique([SUPERCATEGORY_OF[name] for name in CLASSES], return_inverse=True)[1]
 
 Scores = NDArray[np.floating]
 """Queries x classes: probabilities, or counts in proportion to them."""
@@ -23,9 +23,14 @@ Scores = NDArray[np.floating]
 def accuracies(scores: Scores, truth: Sequence[str]) -> dict[str, float]:
     """Ties count by their expected share, so a model that knows nothing gets exactly chance."""
     classes = np.array([CLASSES.index(name) for name in truth])
-    cliques = np.stack([scores[:, number == _CLIQUES].sum(1) for number in range(_CLIQUES.max() + 1)], 1)
+    supercategories = np.stack(
+        [scores[:, number == _SUPERCATEGORIES].sum(1) for number in range(_SUPERCATEGORIES.max() + 1)], 1
+    )
     figures: dict[str, float] = {}
-    for level, values, right in (("instance", scores, classes), ("clique", cliques, _CLIQUES[classes])):
+    for level, values, right in (
+        ("instance", scores, classes),
+        ("supercategory", supercategories, _SUPERCATEGORIES[classes]),
+    ):
         own = values[np.arange(len(values)), right, None]
         above, tied = (values > own).sum(1), (values == own).sum(1)
         figures |= {f"{level} top-{top}": float(((top - above) / tied).clip(0, 1).mean()) for top in TOPS}

@@ -11,7 +11,7 @@ from PIL import Image
 from overpaint.dataset.files import FOLDERS
 from overpaint.dataset.records import RELEASE, Attempt, Judgement, Split
 from overpaint.imaging.boxes import SceneObject, area, sides
-from overpaint.imaging.classes import CLASSES, CLIQUE_OF, COCO_IDS
+from overpaint.imaging.classes import CLASSES, COCO_IDS, SUPERCATEGORY_OF
 from overpaint.imaging.masks import read_mask
 from overpaint.inputs import manifests
 from overpaint.inputs.sources import path_text
@@ -49,7 +49,7 @@ def _by_split(kept: Sequence[Attempt]) -> Iterator[tuple[str, list[Attempt]]]:
 
 
 def _coco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -> None:
-    categories = [{"id": COCO_IDS[name], "name": name, "supercategory": CLIQUE_OF[name]} for name in CLASSES]
+    categories = [{"id": COCO_IDS[name], "name": name, "supercategory": SUPERCATEGORY_OF[name]} for name in CLASSES]
     image_id = annotation_id = 0
     for split, attempts in _by_split(kept):
         images, annotations = [], []

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from overpaint.dataset.annotations import Instance, Scene
 from overpaint.dataset.records import Split
 from overpaint.imaging.boxes import area, overlap, sides
-from overpaint.imaging.classes import CLASSES, CLIQUE_OF
+from overpaint.imaging.classes import CLASSES, SUPERCATEGORY_OF
 from overpaint.inputs.sources import Source
 from overpaint.settings import DatasetSettings
 from overpaint.storage.store import fingerprint
@@ -120,7 +120,7 @@ def _plan_one(
 def _can_donate(instance: Instance) -> bool:
     whole = not isinstance(instance.outline, list) or len(instance.outline) == 1  # several parts: something hides it
     filled = instance.area is None or instance.area >= _LEAST_FILL * area(instance.box)
-    return instance.name in CLIQUE_OF and whole and filled and min(sides(instance.box)) >= _SHORTEST_SIDE
+    return instance.name in SUPERCATEGORY_OF and whole and filled and min(sides(instance.box)) >= _SHORTEST_SIDE
 
 
 def _best_donor(ring: list[Donor], place: int, photo: Photo, target: Instance) -> Donor | None:

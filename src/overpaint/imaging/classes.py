@@ -1,4 +1,4 @@
-"""COCO's 80 object classes in their usual order, and the 12 cliques (supercategories) that they form."""
+"""COCO's 80 object classes in their usual order, and the 12 supercategories that they form."""
 
 _MEMBERS = {
     "person": "person",
@@ -15,8 +15,8 @@ _MEMBERS = {
     "appliance": "microwave, oven, toaster, sink, refrigerator",
     "indoor": "book, clock, vase, scissors, teddy bear, hair drier, toothbrush",
 }
-CLIQUE_OF = {name: clique for clique, names in _MEMBERS.items() for name in names.split(", ")}
-CLASSES = tuple(CLIQUE_OF)
+SUPERCATEGORY_OF = {name: supercategory for supercategory, names in _MEMBERS.items() for name in names.split(", ")}
+CLASSES = tuple(SUPERCATEGORY_OF)
 _UNUSED_IDS = {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}
 COCO_IDS = dict(zip(CLASSES, (id_ for id_ in range(1, 91) if id_ not in _UNUSED_IDS), strict=True))
 

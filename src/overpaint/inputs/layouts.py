@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from overpaint.inputs import manifests
-from overpaint.inputs.sources import discover, locate
+from overpaint.inputs.sources import discover, resolve_listed
 from overpaint.runtime.errors import SetupError
 
 LABELS = {
@@ -41,9 +41,11 @@ def _manifest(dataset: Path) -> Iterable[Sample] | None:
             raise SetupError(f"{dataset} gives {row['path']} the role {role!r}. Use train, calibrate or check.")
         label = LABELS.get(label, label)
         generator = row.get("generator") or row.get("group") or label
-        mask = locate(dataset.parent, row["mask"]) if row.get("mask") else None
+        mask = resolve_listed(dataset.parent, row["mask"]) if row.get("mask") else None
         inverted = row.get("mask_colour", row.get("mask_color", "")).lower() == "black"
-        samples.append(Sample(locate(dataset.parent, row["path"]), label, generator, ROLES[role], mask, inverted))
+        samples.append(
+            Sample(resolve_listed(dataset.parent, row["path"]), label, generator, ROLES[role], mask, inverted)
+        )
     return samples
 
 
@@ -52,9 +54,11 @@ def _imdlbenco_list(dataset: Path) -> Iterable[Sample] | None:
         return None
     try:
         return [
-            Sample(locate(dataset.parent, image), "real", dataset.stem)
+            Sample(resolve_listed(dataset.parent, image), "real", dataset.stem)
             if mask == "Negative"
-            else Sample(locate(dataset.parent, image), "edited", dataset.stem, mask=locate(dataset.parent, mask))
+            else Sample(
+                resolve_listed(dataset.parent, image), "edited", dataset.stem, mask=resolve_listed(dataset.parent, mask)
+            )
             for image, mask in json.loads(dataset.read_bytes())
         ]
     except (ValueError, TypeError, AttributeError) as error:
@@ -116,5 +120,5 @@ def read_layout(dataset: Path) -> list[Sample] | None:
         raise SetupError(
             f"{dataset} does not exist. Name a dataset's folder, or a CSV with the columns path and label."
         )
-    dataset = locate(Path.cwd(), str(dataset))
+    dataset = resolve_listed(Path.cwd(), str(dataset))
     return next(([*samples] for layout in LAYOUTS if (samples := layout(dataset)) is not None), None)

@@ -93,10 +93,12 @@ def absolute(name: Path | str) -> Path:
 
 def _listed(folder: Path, row: dict[str, str]) -> Source:
     label, role = (row.get(name, "").lower() or None for name in ("label", "role"))
-    return Source(locate(folder, row["path"]), label, role, generator=row.get("generator") or row.get("group") or None)
+    return Source(
+        resolve_listed(folder, row["path"]), label, role, generator=row.get("generator") or row.get("group") or None
+    )
 
 
-def locate(folder: Path, written: str) -> Path:
+def resolve_listed(folder: Path, written: str) -> Path:
     """A path as someone wrote it in a list that lies in this folder."""
     if urls.is_url(written):
         return urls.parse(written)
@@ -158,11 +160,11 @@ def identify(source: Source, known: tuple[str | None, str | None] = (None, None)
         return source
     try:
         with _opening(source.path) as status:
-            stamp, settled = _stamp(status)
+            stamp, stable = _stamp(status)
             sha256 = known[1] if stamp == known[0] else store.file_sha256(source.path)
     except BadImage as problem:
         return replace(source, problem=problem)
-    return replace(source, sha256=sha256, stamp=stamp if settled else None)
+    return replace(source, sha256=sha256, stamp=stamp if stable else None)
 
 
 def _stamp(status: Any) -> tuple[str, bool]:

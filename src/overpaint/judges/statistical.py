@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from overpaint.imaging.boxes import SceneObject
-from overpaint.imaging.classes import CLIQUE_OF, with_article
+from overpaint.imaging.classes import SUPERCATEGORY_OF, with_article
 from overpaint.judges import QUESTIONS, Case, Rating, Ratings
 from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.runtime.shipped import SHIPPED
@@ -31,7 +31,7 @@ def rate(name: str, cases: Sequence[Case], settings: Settings) -> list[Ratings |
         if others is None:
             raise SetupError("the statistical judge needs the other objects' boxes, which imports lack. Name a model.")
         unknown = dict.fromkeys(QUESTIONS, Rating(None, None, f"{obj.name} is not a class of COCO's"))
-        results.append(assess(model, obj, others, max(picture.size))[0] if obj.name in CLIQUE_OF else unknown)
+        results.append(assess(model, obj, others, max(picture.size))[0] if obj.name in SUPERCATEGORY_OF else unknown)
     return results
 
 

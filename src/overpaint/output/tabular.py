@@ -13,7 +13,7 @@ from typing import Any, TextIO
 from overpaint.storage.store import write_atomically
 
 Row = Mapping[str, Any]
-Grid = dict[str, dict[str, float | None]]
+MetricTable = dict[str, dict[str, float | None]]
 """Figures by row and column."""
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -57,7 +57,7 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
-def print_grid(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -77,7 +77,7 @@ def print_rows(header: Sequence[str], rows: Sequence[Row]) -> None:
     """As a table if that fits the terminal, and else as a paragraph each, so that no path is broken."""
     columns = ([name, *(_shown(row[name]) for row in rows)] for name in header)
     if not rows or sum(2 + max(map(len, column)) for column in columns) <= shutil.get_terminal_size().columns:
-        return print_grid(header, (row.values() for row in rows))
+        return print_table(header, (row.values() for row in rows))
     indent = max(map(len, header))
     for row in rows:
         print(
@@ -91,11 +91,11 @@ def _shown(cell: object) -> str:
     return printable(f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell)
 
 
-def print_figures(title: str, grid: Grid) -> None:
-    print_grid([title, *next(iter(grid.values()))], ([name, *row.values()] for name, row in grid.items()))
+def print_metrics(title: str, grid: MetricTable) -> None:
+    print_table([title, *next(iter(grid.values()))], ([name, *row.values()] for name, row in grid.items()))
 
 
-def write_grid(grid: Mapping[str, Mapping[str, float | None]], path: Path) -> None:
+def write_metrics(grid: Mapping[str, Mapping[str, float | None]], path: Path) -> None:
     rounded = {
         name: {key: round(value, 4) for key, value in row.items() if value is not None} for name, row in grid.items()
     }

@@ -13,7 +13,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from overpaint.detectors import Edit
-from overpaint.output.tabular import Row, print_grid, printable
+from overpaint.output.tabular import Row, print_table, printable
 from overpaint.runtime.errors import BadImage
 from overpaint.runtime.shipped import SHIPPED
 from overpaint.scanning.calibration import photos_needed
@@ -160,7 +160,7 @@ def print_geometry(rows: list[dict[str, Any]], console: Console) -> None:
                 "yes" if row["error"] >= row["bound"] else "no",
             ]
         )
-    print_grid(["image", "sigma min", "sigma max", "kappa", "residual", "bound", "error", "holds"], lines)
+    print_table(["image", "sigma min", "sigma max", "kappa", "residual", "bound", "error", "holds"], lines)
     for row in (row for row in rows if row["problem"]):
         console.print(Text(printable(f"{row['path']}: {row['problem']}")), soft_wrap=True)
 

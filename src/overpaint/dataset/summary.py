@@ -10,7 +10,7 @@ from overpaint.dataset.files import CONTEXT_WORDS
 from overpaint.dataset.planning import Job
 from overpaint.dataset.records import Attempt, Judgement, consensus
 from overpaint.dataset.review import Agreement, Trial, Verification
-from overpaint.output.tabular import print_grid, printable
+from overpaint.output.tabular import print_table, printable
 
 _LISTED = 5
 
@@ -67,7 +67,7 @@ def print_trials(trials: Sequence[Trial]) -> None:
         ]
         for trial in trials
     ]
-    print_grid(["AUROC, untouched against", *trials[0].auroc, "objects to untouched"], rows)
+    print_table(["AUROC, untouched against", *trials[0].auroc, "objects to untouched"], rows)
     say(f"On {trials[0].objects} objects, with 95% intervals.")
     for trial in (trial for trial in trials if trial.auroc["both"].low <= 0.5):
         say(f"{trial.judge} does not beat chance here, so do not label with it.")
@@ -76,8 +76,8 @@ def print_trials(trials: Sequence[Trial]) -> None:
 def print_agreement(
     verifications: Sequence[Verification], agreements: Sequence[Agreement], teacher: str | None
 ) -> None:
-    print_grid(Verification._fields, verifications)
+    print_table(Verification._fields, verifications)
     print()
     if agreements:
-        print_grid(Agreement._fields, agreements)
+        print_table(Agreement._fields, agreements)
     say(f"The teacher is {teacher}." if teacher else "No judge has rated an object whose context the person gave.")
