@@ -1,23 +1,15 @@
 """The objects in images, found once for whichever flow needs them."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 from overpaint.flows.execution.shards import cached_records
 from overpaint.imaging.boxes import SceneObject
 from overpaint.inputs.sources import Source
-from overpaint.object_detectors import find_object_detector
+from overpaint.object_detectors import Found, find_object_detector
 from overpaint.runtime.errors import BadImage
 from overpaint.scanning import scoring
 from overpaint.settings import Settings
 from overpaint.tasks.objects import find_shard
-
-
-class Found(NamedTuple):
-    objects: list[SceneObject]
-    size: tuple[int, int]
-    thumbnail: Path
 
 
 def find_objects(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[Source, Found | BadImage]]:

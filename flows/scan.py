@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 from overpaint.context.objects import rate_objects
 from overpaint.db import scans
 from overpaint.db.connection import CHUNK, open_database, writing
-from overpaint.flows.objects import Found, find_objects
+from overpaint.flows.objects import find_objects
 from overpaint.flows.outcomes import find_outcomes
 from overpaint.flows.report import write_report
 from overpaint.inputs.sources import Source, discover, identify_all, path_text
 from overpaint.judges import statistical
-from overpaint.object_detectors import find_object_detector
+from overpaint.object_detectors import Found, find_object_detector
 from overpaint.runtime.errors import BadImage
 from overpaint.runtime.streams import batched
 from overpaint.scanning.calibration import find_calibration

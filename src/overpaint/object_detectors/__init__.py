@@ -1,7 +1,8 @@
 """Object detectors: DETR and its kin from transformers, or YOLO."""
 
 import importlib
-from typing import Protocol, cast
+from pathlib import Path
+from typing import NamedTuple, Protocol, cast
 
 from PIL import Image
 
@@ -12,6 +13,14 @@ YOLO_PREFIX = "yolo:"
 LEAST_CONFIDENCE = 0.05
 SURE = 0.85
 """The confidence from which a found object is treated like an annotated one."""
+
+
+class Found(NamedTuple):
+    """What is stored of one image."""
+
+    objects: list[SceneObject]
+    size: tuple[int, int]
+    thumbnail: Path
 
 
 class ObjectDetector(Protocol):
