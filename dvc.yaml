@@ -1,14 +1,24 @@
-# docs/pipeline.md explains the stages. Each lists only the settings that it reads.
+# docs/pipeline.md explains the stages. Each lists the packages that it runs, and only the settings that it reads.
 
 stages:
   ingest:
     cmd: overpaint stage ingest
     deps:
       - ${pipeline.data}
-      - flows/ingest.py
-      - src/overpaint/bench/embedded.py
-      - src/overpaint/inputs/layouts.py
-      - src/overpaint/bench/selection.py
+      - flows
+      - tasks
+      - src/overpaint/bench
+      - src/overpaint/detectors
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params: [pipeline.data, pipeline.limit, pipeline.autoencoders]
     outs: [pipeline/data]
 
@@ -16,14 +26,23 @@ stages:
     cmd: overpaint stage dataset
     deps:
       - pipeline/data
-      - flows/dataset.py
-      - flows/objects.py
-      - flows/publish.py
-      - tasks/dataset.py
-      - tasks/objects.py
+      - flows
+      - tasks
+      - src/overpaint/bench
       - src/overpaint/dataset
+      - src/overpaint/detectors
       - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/judges
       - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params: [dataset, edits.autoencoder, edits.size, edits.steps, pipeline.annotations]
     outs:
       - pipeline/dataset/attempts.jsonl
@@ -39,12 +58,23 @@ stages:
     deps:
       - pipeline/dataset/attempts.jsonl
       - pipeline/dataset/images
-      - flows/label.py
-      - tasks/label.py
-      - src/overpaint/context
+      - db
+      - flows
+      - tasks
+      - src/overpaint/bench
       - src/overpaint/dataset
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
       - src/overpaint/judges
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
       - src/overpaint/shipped/context.safetensors
+      - src/overpaint/storage
     params: [judges.names, judges.tokens]
     outs:
       - pipeline/dataset/judgements.jsonl
@@ -57,10 +87,22 @@ stages:
     deps:
       - pipeline/dataset/attempts.jsonl
       - pipeline/dataset/judgements.jsonl
-      - flows/students.py
+      - flows
+      - tasks
+      - src/overpaint/bench
       - src/overpaint/context
-      - src/overpaint/engine/vlm.py
+      - src/overpaint/dataset
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
       - src/overpaint/judges
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
     params: [students, evaluation.splits, pipeline.small.splits, pipeline.small.steps]
     outs: [pipeline/dataset/students, pipeline/dataset/students.json]
 
@@ -68,10 +110,22 @@ stages:
     cmd: overpaint stage predict
     deps:
       - pipeline/dataset/attempts.jsonl
-      - flows/predict.py
-      - tasks/context.py
+      - flows
+      - tasks
+      - src/overpaint/bench
       - src/overpaint/context
+      - src/overpaint/dataset
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/judges
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/settings.py
       - src/overpaint/shipped/context.safetensors
+      - src/overpaint/storage
     params: [context_model, dataset.finder, edits.autoencoder, evaluation.splits, pipeline.small.splits]
     outs: [pipeline/dataset/predictions.json]
 
@@ -79,12 +133,24 @@ stages:
     cmd: overpaint stage edit
     deps:
       - pipeline/data
-      - tasks/edit.py
-      - src/overpaint/bench/plan.py
-      - src/overpaint/imaging/conditions.py
+      - db
+      - flows
+      - tasks
+      - src/overpaint/bench
+      - src/overpaint/context
+      - src/overpaint/detectors
       - src/overpaint/editors
-      - src/overpaint/editors/edits.py
-      - src/overpaint/engine/reconstruction.py
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/judges
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params:
       - edits
       - reconstruction.view
@@ -106,13 +172,44 @@ stages:
 
   train:
     cmd: overpaint stage train
-    deps: [pipeline/data, flows/train.py, src/overpaint/training, src/overpaint/engine, src/overpaint/tracer/fusion.py]
+    deps:
+      - pipeline/data
+      - flows
+      - tasks
+      - src/overpaint/bench
+      - src/overpaint/detectors
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
+      - src/overpaint/training
     params: [train, turn, pipeline.small.train]
     outs: [pipeline/trace.safetensors]
 
   calibrate:
     cmd: overpaint stage calibrate
-    deps: [pipeline/data, pipeline/trace.safetensors, flows/calibrate.py, src/overpaint/detectors]
+    deps:
+      - pipeline/data
+      - pipeline/trace.safetensors
+      - flows
+      - tasks
+      - src/overpaint/bench
+      - src/overpaint/detectors
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params: [detector, turn, reconstruction, edits, regap, rigid, classifier, pipeline.small.detector, pipeline.small.size]
     outs: [pipeline/calibration.json]
 
@@ -122,14 +219,24 @@ stages:
       - pipeline/data
       - pipeline/store/edits
       - pipeline/trace.safetensors
-      - flows/bench.py
-      - tasks/bench.py
-      - src/overpaint/bench/plan.py
-      - src/overpaint/imaging/conditions.py
+      - db
+      - flows
+      - tasks
+      - src/overpaint/bench
+      - src/overpaint/context
       - src/overpaint/detectors
+      - src/overpaint/editors
       - src/overpaint/engine
-      - src/overpaint/engine/reconstruction.py
-      - src/overpaint/scanning/scoring.py
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/judges
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params:
       - reconstruction
       - edits
@@ -155,7 +262,26 @@ stages:
 
   evaluate:
     cmd: overpaint stage evaluate
-    deps: [pipeline/scores.json, src/overpaint/bench]
+    deps:
+      - pipeline/scores.json
+      - db
+      - flows
+      - tasks
+      - src/overpaint/bench
+      - src/overpaint/context
+      - src/overpaint/detectors
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/judges
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params: [bench.imported, bench.resamples]
     outs: [pipeline/bench]
 
@@ -165,12 +291,27 @@ stages:
       - pipeline/dataset/attempts.jsonl
       - pipeline/dataset/judgements.jsonl
       - pipeline/trace.safetensors
-      - flows/locate.py
+      - db
+      - flows
+      - tasks
+      - src/overpaint/bench
       - src/overpaint/context
+      - src/overpaint/dataset
       - src/overpaint/detectors
+      - src/overpaint/editors
       - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/judges
       - src/overpaint/locating
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
       - src/overpaint/shipped/context.safetensors
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params: [detector, context_model, dataset.finder, evaluation, pipeline.small.detector, pipeline.small.splits]
     outs: [pipeline/locate]
 
@@ -184,6 +325,25 @@ stages:
       - pipeline/scores.json
       - pipeline/locate
       - db
+      - flows
+      - tasks
+      - src/overpaint/bench
+      - src/overpaint/context
+      - src/overpaint/dataset
+      - src/overpaint/detectors
+      - src/overpaint/editors
+      - src/overpaint/engine
+      - src/overpaint/imaging
+      - src/overpaint/inputs
+      - src/overpaint/judges
+      - src/overpaint/locating
+      - src/overpaint/object_detectors
+      - src/overpaint/output
+      - src/overpaint/runtime
+      - src/overpaint/scanning
+      - src/overpaint/settings.py
+      - src/overpaint/storage
+      - src/overpaint/tracer
     params: [fpr, context, context_model, dataset.finder, bench.imported, bench.resamples, pipeline.small.fpr]
     outs:
       - pipeline/scores.db

@@ -8,7 +8,8 @@ from prefect import flow
 from overpaint.bench.metrics import FEWEST_FOR_THRESHOLD
 from overpaint.dataset.records import read_kept
 from overpaint.flows import bench, dataset, locate, publish
-from overpaint.flows.label import label
+from overpaint.flows.label import label_context
+from overpaint.locating.measuring import checked
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 
@@ -16,10 +17,10 @@ from overpaint.settings import Settings
 @flow(name="overpaint-chain")
 def chain(images: Path, annotations: Path | None = None, settings: Settings = Settings()) -> None:  # noqa: B008
     """Builds and labels a dataset in `settings.out`, makes ReGap's edits of it, scores them, and scores the maps."""
-    locate.checked(settings)
+    checked(settings)
     publish.require_own_folder(settings.out)
     dataset.build(images, annotations, settings)
-    label(settings)
+    label_context(settings)
     publish.publish(settings.out)
     held_out = Counter(attempt.split for attempt in read_kept(settings.out))
     if 0 < held_out["val"] < FEWEST_FOR_THRESHOLD:

@@ -1,6 +1,5 @@
 """A dataset's records to its folder and database, and to and from other formats. None of it needs Prefect."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from overpaint.dataset import exchange, files
@@ -9,21 +8,6 @@ from overpaint.db.connection import open_database
 from overpaint.db.datasets import record_dataset
 from overpaint.runtime.errors import SetupError
 from overpaint.storage.store import require_empty
-
-
-def save(attempts: Sequence[Attempt], judgements: Sequence[Judgement], folder: Path) -> None:
-    """Images of an earlier build go, or they would leak into other splits. Their patches stay in the store."""
-    kept = [attempt for attempt in attempts if attempt.status == "kept"]
-    ids = {attempt.id for attempt in kept}
-    for old in (old for old in Attempt.read(folder) if old.patch_path and old.image_path and old.id not in ids):
-        for column in files.FOLDERS:
-            (folder / getattr(files.with_paths(old), column)).unlink(missing_ok=True)
-    Attempt.write(folder, attempts)
-    if judgements:
-        Judgement.write(folder, (judgement for judgement in judgements if judgement.id in ids))
-    files.write_manifest(kept, folder)
-    for name in files.FOLDERS.values():
-        (folder / name).mkdir(exist_ok=True)
 
 
 def publish(folder: Path) -> None:
@@ -59,5 +43,5 @@ def export(folder: Path, format: str, target: Path) -> int:
 def import_release(release: Path, folder: Path) -> list[Attempt]:
     require_empty(folder)
     attempts, judgements = exchange.read_release(release)
-    save(attempts, judgements, folder)
+    files.save(attempts, judgements, folder)
     return attempts

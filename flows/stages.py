@@ -66,10 +66,10 @@ def _dataset(settings: Settings) -> None:
 
 
 def _label(settings: Settings) -> None:
-    from overpaint.flows.label import label
+    from overpaint.flows.label import label_context
     from overpaint.flows.publish import publish
 
-    label(_in_dataset(settings))
+    label_context(_in_dataset(settings))
     publish(DATASET)
 
 
@@ -142,8 +142,8 @@ def _small(settings: Settings) -> Settings:
     overrides = settings.pipeline.small.overrides()
     for name in overrides:
         if attrgetter(name)(settings) != attrgetter(name)(Settings()):
-            twin = f"pipeline.small.{name.rpartition('.')[2]}"
-            raise SetupError(f"{name} has no effect while the data is embedded. Set {twin} instead.")
+            namesake = f"pipeline.small.{name.rpartition('.')[2]}"
+            raise SetupError(f"{name} has no effect while the data is embedded. Set {namesake} instead.")
     return settings.changed(overrides)
 
 

@@ -7,11 +7,12 @@ from prefect import flow
 
 from overpaint.context import distilling
 from overpaint.context.grading import table_3
+from overpaint.dataset.agreement import TEACHER
 from overpaint.dataset.cases import SWAPPED, UNTOUCHED, make_case
 from overpaint.dataset.records import RELEASE, Attempt, Judgement, consensus, read_kept
 from overpaint.engine import hub
 from overpaint.flows.execution.workers import run
-from overpaint.flows.label import TEACHER, judged
+from overpaint.flows.label import judged
 from overpaint.judges import students
 from overpaint.output.tabular import MetricTable, write_metrics
 from overpaint.runtime.errors import SetupError
@@ -37,9 +38,9 @@ def distil(settings: Settings, adapters: str | None = None) -> MetricTable:
         _teach(teacher, training, taught, settings)
 
     name, deciding = students.PREFIX + (adapters or str(folder / FOLDER)), settings.changed({"judges.tokens": 0})
-    twins = [attempt for attempt in tested if attempt.twin_path]
+    originals = [attempt for attempt in tested if attempt.twin_path]
     answers = {
-        when: (judged(judge, tested, SWAPPED, deciding), judged(judge, twins, UNTOUCHED, deciding))
+        when: (judged(judge, tested, SWAPPED, deciding), judged(judge, originals, UNTOUCHED, deciding))
         for when, judge in (("before", students.base_model(name)), ("after", name))
     }
     table = table_3(taught, answers)
@@ -59,10 +60,12 @@ def _teacher(judgements: list[Judgement], settings: Settings) -> str:
 
 
 def _teach(teacher: str, training: list[Attempt], taught: dict[str, Judgement], settings: Settings) -> None:
-    """The twins teach too, with the teacher's ratings of them, or the student would never see an untouched object."""
-    twins = [attempt for attempt in training if attempt.twin_path]
+    """The originals teach too, as the teacher rates them, or the student would never see an untouched object."""
+    originals = [attempt for attempt in training if attempt.twin_path]
     rated = [(attempt, SWAPPED, taught[attempt.id]) for attempt in training]
-    rated += [(a, UNTOUCHED, j) for a, j in zip(twins, judged(teacher, twins, UNTOUCHED, settings), strict=True)]
+    rated += [
+        (a, UNTOUCHED, j) for a, j in zip(originals, judged(teacher, originals, UNTOUCHED, settings), strict=True)
+    ]
     recipe = [distilling.VERSION, hub.pin(settings.students.model), settings.students.model_dump(exclude={"teacher"})]
     for criterion, name in students.FOLDERS.items():
         known = [

@@ -28,10 +28,10 @@ def test_a_resample_has_scikit_learns_metrics(seed, decimals):
     draw = np.random.default_rng(seed)
     groups = [draw.normal(shift, 1, draw.integers(19, 250)).round(decimals) for shift in (0, 1, 0)]
     counts = [draw.multinomial(len(group), np.full(len(group), 1 / len(group)), 1) for group in groups]
-    real, fake, aside = (group.repeat(count[0]) for group, count in zip(groups, counts, strict=True))
+    real, fake, reference = (group.repeat(count[0]) for group, count in zip(groups, counts, strict=True))
     truth, scores = np.r_[0 * real, 0 * fake + 1], np.r_[real, fake]
     fpr, tpr, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
-    p_values = ((aside >= scores[:, None]).sum(1) + 1) / (len(aside) + 1)
+    p_values = ((reference >= scores[:, None]).sum(1) + 1) / (len(reference) + 1)
     expected = [
         metrics.balanced_accuracy_score(truth, p_values <= 0.05),
         metrics.roc_auc_score(truth, scores),
@@ -190,6 +190,7 @@ def test_a_generator_has_its_own_real_images_only_if_they_are_many(tmp_path):
     assert list(partial.metrics) == ["a"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("prefect_server")
 def test_a_benchmark_gives_every_table_and_repeats_no_work(dataset, quick, tmp_path, query, monkeypatch):
     oracle = tmp_path / "oracle.csv"
@@ -214,6 +215,8 @@ def test_a_benchmark_gives_every_table_and_repeats_no_work(dataset, quick, tmp_p
     assert [headline[f"format and size, as {how}"]["auroc"] for how in ("given", "scored")] == [1, 0.5]
     text = (report / "tables.md").read_text()
     assert all(f"(Table {number})" in text for number in (2, 3, 4, 6))
+    editors = [row.scores for row in scores.rows if row.table == "editors"]
+    assert editors[0] == scores.rows[0].scores != editors[1]
     assert r"a\|\<b\>" in text and "1 unreadable" in text
     assert {row["generator"] for row in csv.DictReader((report / "metrics.csv").open())} == {"", "'=c", "a|<b>"}
     assert all(Image.open(report / name).width > 400 for name in ("distributions.png", "robustness.png"))

@@ -8,16 +8,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from safetensors.torch import save_file
 from skimage import data
 from sklearn.metrics import top_k_accuracy_score
 
 import overpaint
-from overpaint.context import distilling, objects, predicting, suggesting
+from overpaint.context import comparing, distilling, objects, predicting, suggesting
 from overpaint.context.grading import table_3
-from overpaint.dataset.records import Judgement
+from overpaint.dataset.records import Attempt, Judgement, read_kept
 from overpaint.engine.hardware import Hardware
 from overpaint.engine.vlm import load_vlm
-from overpaint.flows.label import label
+from overpaint.flows.label import label_context
 from overpaint.flows.predict import predict
 from overpaint.flows.scan import scan
 from overpaint.imaging.boxes import SceneObject
@@ -39,6 +40,7 @@ def test_a_mouse_belongs_beside_a_keyboard():
     assert (next(iter(ranked)), sum(ranked.values())) == ("mouse", pytest.approx(1))
 
 
+@pytest.mark.slow
 def test_suggest_cannot_read_the_box(cli, tmp_path):
     photo, box = Image.fromarray(data.coffee()), (165, 10, 415, 310)
     other = photo.copy()
@@ -58,6 +60,7 @@ def test_a_box_that_makes_no_sense_is_refused(text):
         suggesting.parse_box(text, (100, 100))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("prefect_server")
 def test_a_scan_marks_the_odd_object_and_changes_no_verdict(quick, tmp_path, query, monkeypatch):
     monkeypatch.setattr(
@@ -114,12 +117,47 @@ def test_the_papers_mlp_learns_from_latents():
     )
 
 
-def test_table_4_has_every_model(built, quick):
+def test_each_model_of_table_4_reads_its_own_evidence(tmp_path):
+    """Most replaced objects are people. The tested one is a mouse at a desk, where the object detector saw a street."""
+    common = {"status": "kept", "reason": "", "photo": "", "box": (420, 345, 460, 375), "width": 640, "height": 480}
+    *fitted, tested = attempts = [
+        Attempt(id=str(n), original=name, others=DESK if name == "mouse" else [], **common)
+        for n, name in enumerate(["person", "mouse", "person", "mouse"])
+    ]
+    latents = {attempt.id: tmp_path / attempt.id for attempt in attempts}
+    for attempt in attempts:
+        save_file({"latents": torch.eye(80)[CLASSES.index(attempt.original)]}, latents[attempt.id])
+    street = [SceneObject("bus", (50, 200, 350, 400)), SceneObject("car", (470, 340, 540, 385))]
+    table = comparing.table_4(fitted, [tested], latents, {tested.id: street}, Settings())
+    assert {name: row["instance top-1"] for name, row in table.items()} == {
+        "random": 1 / 80,
+        "class prior": 0,
+        "co-occurrence": 1,
+        "the paper's MLP": 1,
+        "ours, annotated neighbours": 1,
+        "ours, detected neighbours": 0,
+    }
+
+
+@pytest.mark.slow
+def test_table_4_is_fitted_on_the_train_split_and_tested_on_another(built, quick, monkeypatch):
+    """Each split has as many cats as dogs and cups, and only the object detector sees anything beside them."""
+    dishes = [SceneObject("fork", (2, 100, 12, 140)), SceneObject("bowl", (112, 90, 142, 120))]
+    monkeypatch.setattr(detr, "find", lambda *_: dishes)
     table = predict(quick)
     assert len(table) == 6 and {row["images"] for row in table.values()} == {3}
+    assert [table["class prior"][f"instance top-{top}"] for top in (1, 3)] == pytest.approx([1 / 3, 1])
+    assert table["co-occurrence"] == table["random"]
+    box = read_kept(built)[0].original_box
+    for neighbours, others in (("annotated", []), ("detected", dishes)):
+        best = list(objects.suggestions(box, others, (144, 144), quick))[:5]
+        expected = len({"cat", "dog", "cup"} & {*best}) / 3
+        assert table[f"ours, {neighbours} neighbours"]["instance top-5"] == pytest.approx(expected)
+    assert table["ours, annotated neighbours"] != table["ours, detected neighbours"]
     assert json.loads((built / "predictions.json").read_text())["random"]["instance top-1"] == 0.0125
 
 
+@pytest.mark.slow
 def test_a_student_learns_its_teachers_decision_and_reason_and_leaves_the_model_alone(tmp_path, monkeypatch):
     """The teacher objects to cups, and to nothing else."""
     settings = Settings(students={"steps": 10, "rate": 3e-3}, judges={"tokens": 6})
@@ -171,11 +209,12 @@ def test_a_student_that_only_leans_one_way_gains_no_auroc():
     assert list(table["average"].values()) == [0.5, 1, 1, 1, 0.5, 1, 0, 0]
 
 
+@pytest.mark.slow
 def test_distilling_needs_a_teacher(built, quick):
     from overpaint.flows.students import distil
 
     with pytest.raises(SetupError, match="none has"):
         distil(quick)
-    label(quick)
+    label_context(quick)
     with pytest.raises(SetupError, match=r"labelled the dataset \(statistical\)"):
         distil(quick.changed({"students.teacher": "another"}))

@@ -1,4 +1,4 @@
-"""Building, checking and exchanging datasets. Where only the bookkeeping is tested, a scripted object detector verifies."""
+"""Building, checking and exchanging datasets. Where only the bookkeeping is tested, the verifier is scripted."""
 
 import csv
 import json
@@ -16,32 +16,31 @@ from hypothesis import strategies as st
 from PIL import Image
 from pycocotools.coco import COCO
 from skimage import data
-from sklearn import metrics
 
-from overpaint.dataset import inpainting, planning, review
+from overpaint.dataset import inpainting, planning, review, trials
+from overpaint.dataset.agreement import agreements, appoint_teacher, verification
 from overpaint.dataset.annotations import Instance, Scene
 from overpaint.dataset.cutouts import instance_mask
-from overpaint.dataset.photos import match
+from overpaint.dataset.photos import photos_of
 from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, consensus, read_kept
 from overpaint.engine import hub
 from overpaint.flows.dataset import build
-from overpaint.flows.label import agreement, label, trial
+from overpaint.flows.label import agreement, label_context, trial
 from overpaint.flows.publish import export, import_release, publish
-from overpaint.imaging.boxes import overlap
+from overpaint.imaging.boxes import area, overlap
 from overpaint.imaging.classes import CLASSES
 from overpaint.inputs.layouts import read_layout
 from overpaint.inputs.sources import Source
-from overpaint.judges import Rating
+from overpaint.judges import Rating, statistical
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import DatasetSettings, Settings
-
-pytestmark = pytest.mark.usefixtures("prefect_server")
 
 
 def pixels(path):
     return np.asarray(Image.open(path))
 
 
+@pytest.mark.slow
 def test_a_build_changes_only_the_box_and_records_every_attempt(built, coco, query):
     publish(built)
     attempts, kept = Attempt.read(built), read_kept(built)
@@ -50,12 +49,12 @@ def test_a_build_changes_only_the_box_and_records_every_attempt(built, coco, que
     assert [attempt.split for attempt in kept] == ["train"] * 8 + ["test"] * 4
     splits = {attempt.photo: attempt.split for attempt in kept}
     for attempt in kept:
-        edited, twin, mask = (
+        edited, original, mask = (
             pixels(built / path) for path in (attempt.image_path, attempt.twin_path, attempt.mask_path)
         )
-        assert (twin == pixels(attempt.photo)).all()
-        assert (edited[mask == 0] == twin[mask == 0]).all()
-        assert (edited != twin)[mask > 0].mean() > 0.9
+        assert (original == pixels(attempt.photo)).all()
+        assert (edited[mask == 0] == original[mask == 0]).all()
+        assert (edited != original)[mask > 0].mean() > 0.9
         assert attempt.box == kept[0].box and mask[32:103, 32:98].all()
         assert attempt.original != attempt.replacement
         assert attempt.donor != attempt.photo and splits[attempt.donor] == attempt.split
@@ -63,6 +62,7 @@ def test_a_build_changes_only_the_box_and_records_every_attempt(built, coco, que
     assert [sample.label for sample in read_layout(built / "manifest.csv")] == ["edited", "real"] * 12
 
 
+@pytest.mark.slow
 def test_the_dataset_is_the_same_however_it_is_sharded_or_resumed(built, coco, quick, tmp_path, monkeypatch):
     other = quick.changed({"out": tmp_path / "other", "shard_size": 1})
     attempt_all, calls = inpainting.attempt_all, []
@@ -87,6 +87,8 @@ def test_the_dataset_is_the_same_however_it_is_sharded_or_resumed(built, coco, q
     assert sorted(path.stem for path in other.out.glob("images/*")) == sorted(a.id for a in read_kept(other.out))
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("prefect_server")
 def test_bad_input_costs_a_row_and_not_the_run(coco, quick, scripted, tmp_path):
     root = Path(shutil.copytree(coco, tmp_path / "coco"))
     content = json.loads((root / "instances.json").read_text())
@@ -154,6 +156,8 @@ def test_the_segmenter_cuts_an_object_out_of_its_box():
     assert (mask & truth).sum() / (mask | truth).sum() > 0.9
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("prefect_server")
 def test_detr_finds_objects_in_plain_photos_and_confirms_a_real_splice(tmp_path):
     for name in ("chelsea", "coffee"):
         canvas = Image.new("RGB", (360, 270), "tan")
@@ -173,6 +177,8 @@ def test_detr_finds_objects_in_plain_photos_and_confirms_a_real_splice(tmp_path)
     assert inpainting.verify(hub.DETR, untouched, "cat", (80, 90, 275, 220), settings) is None
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("prefect_server")
 def test_a_diffusers_pipeline_inpaints_without_donors(coco, quick, scripted, tmp_path):
     build(
         coco / "images",
@@ -219,6 +225,7 @@ assert all(0 <= obj.box[0] <= obj.box[2] <= photo.width for obj in objects)
 """
 
 
+@pytest.mark.slow
 def test_ultralytics_finds_objects_and_leaves_the_process_as_it_was(tmp_path):
     for step in ("make", "use"):
         done = subprocess.run(
@@ -227,8 +234,9 @@ def test_ultralytics_finds_objects_and_leaves_the_process_as_it_was(tmp_path):
         assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_exports_are_read_by_pycocotools_and_by_our_own_readers(built, quick, tmp_path):
-    label(quick)
+    label_context(quick)
     labels = consensus(Judgement.read(built))
     kept = read_kept(built)
     for format in ("coco", "coinco", "imdlbenco"):
@@ -262,8 +270,9 @@ def test_exports_are_read_by_pycocotools_and_by_our_own_readers(built, quick, tm
     assert table.startswith("coco_index,class_name,object_index,replacement_object\n8,cat,0,")
 
 
+@pytest.mark.slow
 def test_a_person_answers_in_a_browser_and_the_models_are_measured(built, quick, browser, cli, tmp_path, query):
-    label(quick)
+    label_context(quick)
     assert cli("dataset", "review", built).returncode == 0
     attempts = {attempt.id: attempt for attempt in Attempt.read(built)}
     with browser(built / "review.html") as page:
@@ -280,19 +289,20 @@ def test_a_person_answers_in_a_browser_and_the_models_are_measured(built, quick,
         download.value.save_as(tmp_path / "answers.csv")
 
     rows = list(csv.DictReader((tmp_path / "answers.csv").open()))[:-1]
-    (verification,), (judged,), teacher = agreement(tmp_path / "answers.csv", [], quick)
+    (verified,), (judged,), teacher = agreement(tmp_path / "answers.csv", [], quick)
     truth, said = [row["success"] == "yes" for row in rows], [attempts[row["id"]].status == "kept" for row in rows]
-    assert verification[2:] == pytest.approx(metrics.precision_recall_fscore_support(truth, said, average="binary")[:3])
-    assert judged.answers == sum(np.logical_and(truth, said))
+    hits = sum(np.logical_and(truth, said))
+    assert verified[2:] == pytest.approx([hits / sum(said), hits / sum(truth), 2 * hits / (sum(said) + sum(truth))])
+    assert judged.answers == hits
     assert teacher == (built / "teacher.txt").read_text().strip() == "statistical"
     assert agreement(None, ["facebook/detr-resnet-50"], quick)[0][1].answers == len(rows)
     publish(built)
     assert len(query(built, "SELECT * FROM dataset_answers")) == len(rows)
 
 
-def test_the_teacher_is_not_a_judge_that_always_objects():
+def test_the_teacher_is_not_a_judge_that_always_objects(tmp_path):
     truth = [True] * 8 + [False] * 2
-    said = {"always": [True] * 10, "careful": [True] * 5 + [False] * 5}
+    said = {"always": [True] * 10, "careful": [True] * 5 + [False] * 5, "mute": [True] * 8 + [None] * 2}
     judgements = [
         Judgement(id=str(n), judge=name, ratings={"any": Rating(vote, None, "")})
         for name in said
@@ -300,10 +310,11 @@ def test_the_teacher_is_not_a_judge_that_always_objects():
     ]
     rows = {
         row.judge: row
-        for row in review.agreements(judgements, [Answer(id=str(n), out_of_context=out) for n, out in enumerate(truth)])
+        for row in agreements(judgements, [Answer(id=str(n), out_of_context=out) for n, out in enumerate(truth)])
     }
     assert (rows["always"].agreement, rows["careful"].agreement) == (0.8, 0.7)
-    assert rows["careful"].balanced == metrics.balanced_accuracy_score(truth, said["careful"]) > rows["always"].balanced
+    assert [rows[name].balanced for name in said] == [0.5, (5 / 8 + 1) / 2, 0.5]
+    assert appoint_teacher(rows.values(), tmp_path) == "careful"
 
 
 @pytest.mark.parametrize(
@@ -326,18 +337,47 @@ def test_answers_add_up_and_an_imported_label_stands():
 
 def test_annotations_never_go_to_a_namesake():
     scenes = [Scene(0, name, (9, 9)) for name in ("a/1.jpg", "b\\1.jpg", "elsewhere/2.jpg")]
-    found = match(scenes, [Source(Path("/d/a/1.jpg")), Source(Path("/d/a/2.jpg"))])
+    found = photos_of(scenes, [Source(Path("/d/a/1.jpg")), Source(Path("/d/a/2.jpg"))])
     assert [not source.problem and str(source.path) for source in found] == ["/d/a/1.jpg", False, "/d/a/2.jpg"]
 
 
-def test_a_trial_gives_each_judges_auroc(built, quick):
+@pytest.mark.slow
+def test_a_trial_shows_what_a_judge_can_see(built, quick, monkeypatch):
+    """This judge objects to small boxes alone, and here a rescaled object is a shrunk one."""
+
+    def rate(_, cases, __):
+        return [{"size": Rating(small := area(case.obj.box) < 1000, float(small), "")} for case in cases]
+
+    monkeypatch.setattr(statistical, "rate", rate)
     (found,) = trial(6, quick)
-    assert (found.objects, list(found.auroc)) == (6, ["swapped", "rescaled", "both"])
-    assert found.auroc["both"].value == pytest.approx(
-        (found.auroc["swapped"].value + found.auroc["rescaled"].value) / 2
+    assert {name: one.value for name, one in found.auroc.items()} == pytest.approx(
+        {"swapped": 0.5, "rescaled": 1, "both": 0.75}
     )
+    assert (found.objects, found.objections) == (6, 0)
 
 
+def test_an_unread_answer_is_no_evidence_in_a_trial():
+    oddness = {"untouched": [0.1, 0.4, 0.9, None], "swapped": [None, 0.3, 1, 1], "rescaled": [0, 0.2, 0.2, 0.95]}
+    judgements = {
+        version: [Judgement(id="", judge="", ratings={"any": Rating(v and v > 0.5, v, "")}) for v in values]
+        for version, values in oddness.items()
+    }
+    found = trials.measure("judge", judgements, 100)
+    assert [found.auroc[version].value for version in ("swapped", "rescaled")] == [11.5 / 16, 6 / 16]
+    assert found.objections == 0.25
+
+
+@pytest.mark.parametrize(
+    ("passed", "expected"),
+    [("abd", (5, 2 / 3, 1 / 2, 4 / 7)), ("", (5, None, 0, 0)), ("d", (5, 0, 0, 0))],
+)
+def test_a_verifier_is_measured_on_the_answered_attempts(passed, expected):
+    answers = [Answer(id=id_, success=id_ != "d") for id_ in "abcde"] + [Answer(id="f")]
+    assert verification("", {id_: id_ in passed for id_ in "abcdefg"}, answers)[1:] == pytest.approx(expected)
+    assert verification("", {}, answers)[1:] == (0, None, None, None)
+
+
+@pytest.mark.slow
 def test_a_plan_alone_inpaints_nothing(coco, cli, tmp_path):
     done = cli(
         "dataset", "build", coco / "images", "--annotations", coco / "instances.json", "--out", "o", "--plan-only"
@@ -345,6 +385,7 @@ def test_a_plan_alone_inpaints_nothing(coco, cli, tmp_path):
     assert "Would edit 12 photos (8 train, 4 test)" in done.stdout and not (tmp_path / "o/images").exists()
 
 
+@pytest.mark.slow
 def test_a_build_never_overwrites_someones_own_files(coco, cli):
     done = cli("dataset", "build", coco / "images", "--out", coco)
     assert (done.returncode, "would be overwritten" in done.stderr) == (2, True)

@@ -1,6 +1,10 @@
 """The manual's examples run, and it keeps up with the code."""
 
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,10 +24,33 @@ def examples(language):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", examples("python"))
 def test_python_examples(code, capsys):
     exec(code, {})
     assert "no-evidence" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_detector_of_the_architecture_page_works_when_added_as_it_says(tmp_path):
+    page = (ROOT / "docs/architecture.md").read_text()
+    target, code = re.search(r"write `(\S+)`:\n\n```py\n(.*?)```", page, re.DOTALL).groups()
+    table = tmp_path / re.search(r"to `DETECTORS` in \[.*?\]\(\.\./(.*?)\)", page)[1]
+    shutil.copytree(ROOT / "src/overpaint", tmp_path / "src/overpaint")
+    (tmp_path / target).write_text(code)
+    table.write_text(table.read_text().replace("DETECTORS = (", 'DETECTORS = ("smooth", '))
+    scan = """
+import overpaint
+from PIL import Image, ImageFilter
+from skimage import data
+
+photo = Image.fromarray(data.coffee())
+sharp, soft = overpaint.scan([photo, photo.filter(ImageFilter.GaussianBlur(1))], detector="smooth")
+assert sharp.score < soft.score and "its sharpness is" in soft.reason, (sharp, soft)
+"""
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+    done = subprocess.run([sys.executable, "-c", scan], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_sql_examples_and_columns(tmp_path):

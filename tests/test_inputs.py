@@ -3,8 +3,14 @@ import os
 
 import pytest
 
+from overpaint.dataset.photos import find_photos
+from overpaint.dataset.planning import split_of
+from overpaint.inputs import splits
+from overpaint.inputs.endings import match, split_path
+from overpaint.inputs.layouts import read_layout
 from overpaint.inputs.sources import Source, discover, discover_real, identify, read_content
 from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.settings import DatasetSettings
 from overpaint.storage.store import Store
 
 
@@ -86,6 +92,59 @@ def test_an_ambiguous_manifest_names_the_cause(tmp_path, content, cause):
 def test_only_real_photos_in_the_role_are_fitted_on(tmp_path):
     (tmp_path / "list.csv").write_text("path,label,role\na,real,calibrate\nb,real,check\nc,generated,calibrate\n")
     assert [source.path.name for source in discover_real([tmp_path / "list.csv"], "calibrate")] == ["a"]
+
+
+@pytest.mark.parametrize("label", ["real", "Authentic", "0", "0.0", "original"])
+@pytest.mark.parametrize(
+    ("written", "role", "split"),
+    [
+        ("train", "train", "train"),
+        ("VAL", "calibrate", "val"),
+        ("validation", "calibrate", "val"),
+        ("test", "check", "test"),
+    ],
+)
+def test_every_command_reads_a_label_and_a_role_alike(label, written, role, split, tmp_path):
+    """As `calibrate` and `train`, `bench`, and `dataset build` read a manifest."""
+    (manifest := tmp_path / "list.csv").write_text(f"path,label,role\na,{label},{written}\nb,1,{written}\n")
+    assert [source.path.name for source in discover_real([manifest], role)] == ["a"]
+    assert [(sample.label, sample.role) for sample in read_layout(manifest)] == [("real", role), ("generated", role)]
+    (photo, generated), _ = find_photos(manifest, tmp_path / "out")
+    assert (photo.problem, split_of(photo, DatasetSettings())) == (None, split)
+    assert generated.problem.reason == "it is labelled generated"
+
+
+def test_other_words_are_kept_for_a_scan_and_an_unknown_role_stops_a_build(tmp_path):
+    (manifest := tmp_path / "list.csv").write_text("path,label,role\na,Zebra,holdout\n")
+    assert listed(tmp_path, manifest) == {"a": "zebra"}
+    with pytest.raises(SetupError, match="the role 'holdout'"):
+        find_photos(manifest, tmp_path / "out")
+
+
+def test_the_hash_splits_are_those_that_released_datasets_and_weights_were_made_with():
+    contents = [hashlib.sha256(bytes([n])).hexdigest() for n in range(256)]
+    assert splits.HELD_OUT.take(contents, 1 / 12, 3) == {one for one in contents if int(one[:4], 16) % 12 == 0}
+    assert splits.HELD_OUT.take(["000b", "0002", "000d", "000c"], 1 / 12, 3) == {"000c", "000d", "0002"}
+    assert splits.TRAINING.take(contents, 1 / 4) == {one for one in contents if int(one, 16) % 4 == 0}
+    assert splits.EVALUATION.take(contents, at_least=19) == set(sorted(contents)[:19])
+    chosen = DatasetSettings(test_share=0.25, val_share=0.25)
+    starts = ["3fffffff", "40000000", "7fffffff", "80000000"]
+    assert [split_of(Source(None, sha256=start), chosen) for start in starts] == ["test", "val", "val", "train"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "candidates", "expected"),
+    [
+        (["C:\\d\\a\\1.png", "../b/./1.png"], ["/x/b/1.png", "/x/a/1.png"], [1, 0]),
+        (["1.png", "2.png"], ["a/1.png", "b/1.png"], [None, None]),
+        (["a/1.png", "b/1.png"], ["a/1.png"], [0, None]),
+        (["/d/1.png", "/e/d/1.png"], ["/e/d/1.png", "/d/1.png"], [1, 0]),
+        (["11.png", ""], ["1.png"], [None, None]),
+        (["1.png"], [], [None]),
+    ],
+)
+def test_a_path_is_matched_by_an_ending_that_is_its_own(paths, candidates, expected):
+    assert [found.unique for found in match([*map(split_path, paths)], [*map(split_path, candidates)])] == expected
 
 
 def test_what_is_not_a_readable_file_becomes_a_problem(tmp_path):

@@ -13,14 +13,14 @@ from sklearn import metrics
 from overpaint.context.objects import RatedObject
 from overpaint.dataset.records import read_kept
 from overpaint.flows import locate
-from overpaint.flows.label import label
+from overpaint.flows.label import label_context
 from overpaint.imaging.boxes import SceneObject
 from overpaint.judges import QUESTIONS, Rating
 from overpaint.locating import enhancing, results
 from overpaint.locating.maps import find_map, read_map
 from overpaint.locating.metrics import pixel_metrics
 from overpaint.locating.results import Figures
-from overpaint.locating.subjects import read_subjects
+from overpaint.locating.truths import read_truths
 from overpaint.runtime.errors import BadImage
 from overpaint.settings import Settings
 
@@ -113,7 +113,7 @@ def test_masks_as_people_save_them_give_the_same_truth(tmp_path):
     (tmp_path / "m.csv").write_text(
         "path,label,mask,mask_colour\na,edited,ones.png,\nb,edited,blurred.jpg,white\nc,edited,black.png,black"
     )
-    assert [(subject.truth((64, 48)) == truth).all() for subject in read_subjects(tmp_path / "m.csv", Settings())] == [
+    assert [(one.repainted((64, 48)) == truth).all() for one in read_truths(tmp_path / "m.csv", Settings())] == [
         True
     ] * 3
 
@@ -121,12 +121,13 @@ def test_masks_as_people_save_them_give_the_same_truth(tmp_path):
 def test_no_image_gets_another_ones_map(tmp_path):
     rows = ["sd/fake/1.png,edited,m", "flux/fake/1.png,edited,m", "sd/fake/2.png,edited,m", "sd/real/2.png,real,"]
     (tmp_path / "m.csv").write_text("\n".join(["path,label,mask", *rows]))
-    shortest = [subject.names[-1] for subject in read_subjects(tmp_path / "m.csv", Settings())]
+    shortest = [one.names[-1] for one in read_truths(tmp_path / "m.csv", Settings())]
     assert shortest == ["sd/fake/1", "flux/fake/1", "2", "real/2"]
 
 
+@pytest.mark.slow
 def test_imported_maps_are_scored_beside_ours_and_stored(built, quick, tmp_path, query):
-    label(quick)
+    label_context(quick)
     tested, perfect = read_kept(built)[8:], tmp_path / "perfect"
     (perfect / "originals").mkdir(parents=True)
     for attempt in tested[1:]:
@@ -148,6 +149,7 @@ def test_imported_maps_are_scored_beside_ours_and_stored(built, quick, tmp_path,
     assert all(Image.open(built / "locate" / name).width > 400 for name in ("enhancement.png", "examples.png"))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("prefect_server", "scripted")
 def test_the_chain_runs_as_its_deployment_declares_and_fills_one_database(quick, make_photos, tmp_path, query):
     from prefect.client.orchestration import get_client

@@ -1,14 +1,17 @@
 """The DVC pipeline, on real DVC and Git, with few steps and mostly a tiny random autoencoder."""
 
 import csv
+import inspect
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import grimp
 import pytest
 import yaml
 from PIL import Image
@@ -44,6 +47,35 @@ def test_every_stage_is_in_dvc_and_every_setting_that_matters_is_tracked():
     assert {key for key in untracked(Settings().model_dump()) if not key.startswith("geometry.")} == unread
 
 
+def packages_run_by(stage, graph):
+    """As paths in the repository, from what the stage's function imports, and what that imports in turn."""
+    waiting, reached = [], set()
+    for module, names in re.findall(r"from (overpaint\S*) import (.+)", inspect.getsource(STAGES[stage])):
+        waiting += [f"{module}.{name}" if f"{module}.{name}" in graph.modules else module for name in names.split(", ")]
+    # It imports each stage's flow inside that stage's function, so only its imports at the top count for all.
+    header = inspect.getsource(inspect.getmodule(STAGES[stage])).partition("\ndef ")[0]
+    waiting += re.findall(r"from (overpaint\S*) import", header)
+    while waiting:
+        if (module := waiting.pop()) not in reached:
+            reached.add(module)
+            waiting += graph.find_modules_directly_imported_by(module)
+            waiting += [module.rpartition(".")[0]] if module.count(".") > 1 else []  # its package's __init__ runs too
+            if "import_module(" in Path(find_spec(module).origin).read_text():  # a table that loads modules by name
+                waiting += graph.find_children(module)
+    tops = {module.split(".")[1] for module in reached - {"overpaint"}}
+    paths = (ROOT / "src/overpaint" / top for top in tops)
+    return {(path if path.is_dir() else path.with_suffix(".py")).resolve() for path in paths}
+
+
+def test_each_stage_depends_on_every_package_that_it_runs():
+    graph = grimp.build_graph("overpaint", exclude_type_checking_imports=True, cache_dir=None)
+    for name, stage in yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].items():
+        listed = {(ROOT / path).resolve() for path in stage["deps"] if not path.startswith(("pipeline/", "$"))}
+        assert (name, packages_run_by(name, graph) - listed) == (name, set())
+        assert all(path.exists() for path in listed)
+
+
+@pytest.mark.slow
 @pytest.mark.usefixtures("prefect_server")
 @pytest.mark.parametrize("labelled", [True, False])
 def test_other_data_gets_roles_and_a_generated_class(labelled, make_photos, quick, tiny_autoencoder, tmp_path):
@@ -63,6 +95,7 @@ def test_other_data_gets_roles_and_a_generated_class(labelled, make_photos, quic
     assert all((manifest.parent / row["path"]).is_file() for row in rows)
 
 
+@pytest.mark.slow
 def test_dvc_reproduces_skips_and_restores(tmp_path, tiny_autoencoder, query):
     clone = tmp_path / "clone"
     for name in ("src", "flows", "tasks", "db", "data"):

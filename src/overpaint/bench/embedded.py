@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from overpaint.imaging.images import upright_rgb
 from overpaint.imaging.texture import BLOCK, lack_of_evidence
+from overpaint.inputs.labels import parse_role
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Section, read_yaml
 
@@ -37,7 +38,7 @@ def crops(recipe: Path) -> Iterator[tuple[str, str, Image.Image]]:
     for role, part in parts.items():
         for name in part.photos:
             for number, crop in enumerate(_draw(_open(name), name, part)):
-                yield role, f"{Path(name).stem}-{number}", crop
+                yield parse_role(role) or "check", f"{Path(name).stem}-{number}", crop
 
 
 def scenes() -> Iterator[tuple[str, Image.Image]]:

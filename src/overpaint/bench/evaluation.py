@@ -15,6 +15,7 @@ from overpaint.settings import BenchSettings
 
 _UNKNOWN = "unknown"  # how the images were saved that another tool scored
 _FEWEST_OWN_REAL = 20
+_REFERENCE_SEED = "aside"  # any other text would move every interval of the accuracy
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def evaluate(scores: Scores, bench: BenchSettings) -> list[Evaluated]:
     members: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     for index, subject in enumerate(scores.subjects):
         if subject.format and subject.role == "calibrate":
-            members["aside", None].append(index)
+            members["reference", None].append(index)
         elif subject.format and subject.label == "real":
             members["real", None].append(index)
             members["real", subject.generator].append(index)
@@ -60,7 +61,7 @@ def _evaluate(row: Row, members: dict[tuple[str, str | None], list[int]], resamp
         return Evaluated(row, unscored, {})
     filled = np.nan_to_num(values, nan=np.nanmedian(real))
     # Another tool may simply not have been run on an image, which says nothing about its threshold.
-    aside = (values if row.condition == _UNKNOWN else filled)[members.get(("aside", None), [])]
+    reference = (values if row.condition == _UNKNOWN else filled)[members.get(("reference", None), [])]
 
     def group(kind: str, generator: str) -> Group:
         own = kind == "fake" or len(members.get((kind, generator), [])) >= _FEWEST_OWN_REAL
@@ -69,7 +70,7 @@ def _evaluate(row: Row, members: dict[tuple[str, str | None], list[int]], resamp
 
     scored = [name for name in generators if not np.isnan(values[members["fake", name]]).all()]
     pairs = {name: (group("real", name), group("fake", name)) for name in generators}
-    metrics = estimate(pairs, Group("aside", aside[~np.isnan(aside)]), resamples)
+    metrics = estimate(pairs, Group(_REFERENCE_SEED, reference[~np.isnan(reference)]), resamples)
     if row.condition == _UNKNOWN and scored != generators:  # then there is no mean to rank it by
         metrics = {name: metrics[name] for name in scored}
     return Evaluated(row, unscored, metrics)

@@ -30,20 +30,22 @@ class Estimate(NamedTuple):
     high: float
 
 
-def weighted_metrics(real: Values, fake: Values, aside: Values, counts: Sequence[Counts]) -> Values:
-    """`METRICS` x resamples. `aside` are the other real images, which set the threshold for the accuracy.
+def weighted_metrics(real: Values, fake: Values, reference: Values, counts: Sequence[Counts]) -> Values:
+    """`METRICS` x resamples. `reference` are the other real images, which set the threshold for the accuracy.
 
-    Accuracy and AP weigh the two classes equally, as GenImage does. The accuracy is NaN if too few images are aside.
+    Accuracy and AP weigh the two classes equally, as GenImage does. The accuracy is NaN if `reference` is too small.
     """
-    (real, real_below), (fake, fake_below), (aside, aside_below) = map(_cumulated, (real, fake, aside), counts)
+    (real, real_below), (fake, fake_below), (reference, reference_below) = map(
+        _cumulated, (real, fake, reference), counts
+    )
     weights = np.diff(fake_below) / len(fake)
     real_under, real_up_to = (real_below[:, np.searchsorted(real, fake, side)] for side in ("left", "right"))
     false_alarms, hits = len(real) - real_under, len(fake) - fake_below[:, np.searchsorted(fake, fake)]
 
     accuracy = np.full(len(weights), np.nan)
-    if len(aside) >= FEWEST_FOR_THRESHOLD:
+    if len(reference) >= FEWEST_FOR_THRESHOLD:
         # The conformal rank: a new real image lies at or below it 95 times in 100.
-        thresholds = aside[(aside_below[:, 1:] < math.ceil(19 * (len(aside) + 1) / 20)).sum(1)]
+        thresholds = reference[(reference_below[:, 1:] < math.ceil(19 * (len(reference) + 1) / 20)).sum(1)]
         real_passed, fake_passed = (
             below[np.arange(len(below)), np.searchsorted(scores, thresholds, "right")] / len(scores)
             for scores, below in ((real, real_below), (fake, fake_below))
@@ -64,15 +66,15 @@ def _cumulated(scores: Values, counts: Counts) -> tuple[Values, Counts]:
 
 
 def estimate(
-    generators: Mapping[str, tuple[Group, Group]], aside: Group, resamples: int
+    generators: Mapping[str, tuple[Group, Group]], reference: Group, resamples: int
 ) -> dict[str | None, dict[str, Estimate]]:
     """For each generator's real and generated images, and under None the mean over generators, with 95% intervals."""
     drawn: dict[str | None, Values] = {}
     for name, (real, fake) in generators.items():
-        groups = real, fake, aside
+        groups = real, fake, reference
         chunks = [
             weighted_metrics(
-                real.scores, fake.scores, aside.scores, tuple(_counts(g, start, resamples) for g in groups)
+                real.scores, fake.scores, reference.scores, tuple(_counts(g, start, resamples) for g in groups)
             )
             for start in range(0, resamples + 1, _CHUNK)
         ]

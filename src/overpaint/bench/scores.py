@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from overpaint.detectors import Edit
+from overpaint.editors import Edit
 
 
 class Subject(BaseModel):

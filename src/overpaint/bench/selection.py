@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from overpaint.bench.metrics import FEWEST_FOR_THRESHOLD
-from overpaint.inputs.layouts import LABELS, Sample, read_layout
+from overpaint.inputs import splits
+from overpaint.inputs.labels import LABELS
+from overpaint.inputs.layouts import Sample, read_layout
 from overpaint.inputs.sources import Source, identify_all, path_text
 from overpaint.runtime.errors import BadImage, SetupError
 from overpaint.scanning.scoring import decode
@@ -14,10 +16,12 @@ from overpaint.storage.store import fingerprint
 
 _FEWEST_REAL = 3  # in the test, besides those that set the threshold
 
+Images = list[tuple[Sample, Source]]
+
 
 @dataclass(frozen=True)
 class Selection:
-    images: list[tuple[Sample, Source]]
+    images: Images
     """Each content once, and each file that cannot be read."""
     left_out: Counter[str]
     """By the reason, in words."""
@@ -33,7 +37,7 @@ def select(dataset: Path, limit: int | None) -> Selection:
     left_out: Counter[str] = Counter()
     usable = []
     for sample in samples:
-        if sample.label not in LABELS.values():
+        if sample.label not in LABELS:
             left_out[f"labelled {sample.label!r}" if sample.label else "without a label"] += 1
         elif sample.role == "train" or (sample.role == "calibrate" and sample.label != "real"):
             left_out[f"with the role {sample.role}"] += 1
@@ -72,26 +76,40 @@ def limited(samples: Iterable[Sample], limit: int | None) -> list[Sample]:
     return sorted((sample for group in drawn for sample in group[:limit]), key=lambda sample: sample.path.parts)
 
 
-def distinct(samples: list[Sample]) -> list[tuple[Sample, Source]]:
+def distinct(samples: list[Sample]) -> Images:
     sources = identify_all([Source(sample.path, sample.label) for sample in samples])
     firsts: dict[object, tuple[Sample, Source]] = {}
     for sample, source in zip(samples, sources, strict=True):
         first, _ = firsts.setdefault(source.sha256 or source.path, (sample, source))
         if first.path == sample.path and first.label == sample.label:
             continue
-        if isinstance(
-            decoded := decode(source), BadImage
-        ):  # broken files are often alike, whatever they should have been
+        # Broken files are often alike, whatever they should have been.
+        if isinstance(decoded := decode(source), BadImage):
             firsts[source.path] = sample, replace(source, sha256=None, problem=decoded)
         elif (first.label == "real") != (sample.label == "real"):
             raise SetupError(f"{first.path} is {first.label} and {sample.path} {sample.label}, but they are one image.")
     return list(firsts.values())
 
 
-def with_threshold_photos(images: list[tuple[Sample, Source]]) -> list[tuple[Sample, Source]]:
-    """Unless the dataset sets real images aside for the threshold, a third of them are, by their content."""
+def with_training_photos(images: Images) -> Images:
+    """Unless the dataset has real images for training, a quarter of its real test images become those."""
+    if any((sample.label, sample.role) == ("real", "train") for sample, _ in images):
+        return images
+    return _with_role(images, splits.TRAINING.take(_real_tested(images), share=1 / 4), "train")
+
+
+def with_threshold_photos(images: Images) -> Images:
+    """Unless the dataset has real images for the threshold, a third of its real test images become those."""
     if any(sample.role == "calibrate" for sample, _ in images):
         return images
-    real = sorted(s.sha256 for sample, s in images if s.sha256 and (sample.label, sample.role) == ("real", "check"))
-    aside = set(real[: max(FEWEST_FOR_THRESHOLD, len(real) // 3)])
-    return [(replace(sample, role="calibrate") if s.sha256 in aside else sample, s) for sample, s in images]
+    real = _real_tested(images)
+    taken = splits.EVALUATION.take(real, at_least=max(FEWEST_FOR_THRESHOLD, len(real) // 3))
+    return _with_role(images, taken, "calibrate")
+
+
+def _real_tested(images: Images) -> list[str]:
+    return [s.sha256 for sample, s in images if s.sha256 and (sample.label, sample.role) == ("real", "check")]
+
+
+def _with_role(images: Images, contents: set[str], role: str) -> Images:
+    return [(replace(sample, role=role) if source.sha256 in contents else sample, source) for sample, source in images]

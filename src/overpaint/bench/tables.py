@@ -1,14 +1,14 @@
 """A benchmark's results as the paper's tables, in Markdown."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from overpaint.bench import plan
 from overpaint.bench.evaluation import Evaluated
 from overpaint.bench.metrics import METRICS
 from overpaint.bench.scores import Scores
-from overpaint.output.tabular import markdown_text, print_table, printable
+from overpaint.output.tabular import markdown_table, markdown_text, print_table, printable
 
 RECONSTRUCTED = "reconstruction by "
 NOT_ACCURACY = (
@@ -84,26 +84,14 @@ def print_ranking(scores: Scores, results: Sequence[Evaluated], folder: Path) ->
 
 def markdown(scores: Scores, results: Sequence[Evaluated]) -> str:
     generators = sorted({name for result in results for name in result.metrics if name})
-    lines = [f"# Benchmark of {markdown_text(scores.dataset)}", *(f"\n{markdown_text(line)}" for line in notes(scores))]
-    lines.append("\nBrackets hold 95% bootstrap intervals; `metrics.csv` has them for every cell.")
+    blocks = [f"# Benchmark of {markdown_text(scores.dataset)}", *map(markdown_text, notes(scores))]
+    blocks.append("Brackets hold 95% bootstrap intervals; `metrics.csv` has them for every cell.")
     for table, (title, metrics) in _TABLES.items():
         if rows := ranked(results, table):
-            lines.append(f"\n## {title}\n")
-            lines += _table(rows, generators, metrics)
-    return "\n".join(lines).replace("\n\n\n", "\n\n")
+            blocks += [f"## {title}", *(_table(rows, generators, metric) for metric in metrics)]
+    return "\n\n".join(blocks) + "\n"
 
 
-def _table(rows: Sequence[Evaluated], generators: Sequence[str], metrics: Sequence[str]) -> Iterator[str]:
-    for metric in metrics:
-        header = [TITLES[metric], *map(markdown_text, generators), "Mean", "Saved as", "Unscored"]
-        body = [
-            [
-                markdown_text(r.row.name),
-                *(cell(r, g, metric) for g in (*generators, None)),
-                r.row.condition,
-                str(r.unscored),
-            ]
-            for r in rows
-        ]
-        yield from (f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *body))
-        yield ""
+def _table(rows: Sequence[Evaluated], generators: Sequence[str], metric: str) -> str:
+    body = ([r.row.name, *(cell(r, g, metric) for g in (*generators, None)), r.row.condition, r.unscored] for r in rows)
+    return markdown_table([TITLES[metric], *generators, "Mean", "Saved as", "Unscored"], body)

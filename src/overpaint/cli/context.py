@@ -126,7 +126,7 @@ def locate(
     with orchestrator():
         table = flows.locate(dataset, settings)
     flows.record(dataset, settings)
-    header, *rows = results.grid(table, every_gamma=False)
+    header, *rows = results.text_rows(table, every_gamma=False)
     print_table(header, rows)
     print(
         "",

@@ -66,15 +66,15 @@ def label(
         params, assignments, out=folder, device=device, precision=precision, **{"judges.names": judges or None}
     )
     from overpaint.dataset.records import Judgement
-    from overpaint.dataset.summary import print_labels
+    from overpaint.dataset.summary import print_context_labels
     from overpaint.flows.execution.server import orchestrator
-    from overpaint.flows.label import label as label_flow
+    from overpaint.flows.label import label_context
     from overpaint.flows.publish import publish
 
     with orchestrator():
-        label_flow(settings)
+        label_context(settings)
     publish(folder)
-    print_labels(Judgement.read(folder))
+    print_context_labels(Judgement.read(folder))
 
 
 @app.command()

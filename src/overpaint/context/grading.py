@@ -5,12 +5,13 @@ from statistics import fmean
 
 from sklearn.metrics import roc_auc_score
 
+from overpaint.dataset.agreement import balanced_agreement
 from overpaint.dataset.records import Judgement
 from overpaint.judges import QUESTIONS, Rating
 from overpaint.output.tabular import MetricTable
 
 Answers = tuple[Sequence[Judgement], Sequence[Judgement]]
-"""On the edited images, and on their untouched twins."""
+"""On the edited images, and on their originals."""
 
 
 def table_3(taught: Mapping[str, Judgement], answers: Mapping[str, Answers]) -> MetricTable:
@@ -25,10 +26,10 @@ def table_3(taught: Mapping[str, Judgement], answers: Mapping[str, Answers]) -> 
 
 
 def _figures(
-    criterion: str, taught: Mapping[str, Judgement], edited: Sequence[Judgement], twins: Sequence[Judgement]
+    criterion: str, taught: Mapping[str, Judgement], edited: Sequence[Judgement], originals: Sequence[Judgement]
 ) -> dict[str, float | None]:
     """A student can raise either accuracy by leaning one way. The AUROC, over both kinds of image, it cannot."""
-    plausible = [answer.ratings[criterion] for answer in twins]
+    plausible = [answer.ratings[criterion] for answer in originals]
     sides = {
         side: [answer.ratings[criterion] for answer in edited if taught[answer.id].ratings[criterion].violated is side]
         for side in (True, False)
@@ -37,7 +38,7 @@ def _figures(
     truth = [number < len(sides[True]) for number in range(len(every))]
     oddness = [0.5 if rating.oddness is None else rating.oddness for rating in every]
     return {
-        "edited": fmean(_share(sides[side], side) for side in sides) if all(sides.values()) else None,
+        "edited": balanced_agreement([(side, rating.violated) for side in sides for rating in sides[side]]),
         "untouched": _share(plausible, False) if plausible else None,
         "AUROC": float(roc_auc_score(truth, oddness)) if len(set(truth)) == 2 else None,
         "unread": _share(every, None) if every else None,

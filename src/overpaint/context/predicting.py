@@ -23,14 +23,9 @@ Scores = NDArray[np.floating]
 def accuracies(scores: Scores, truth: Sequence[str]) -> dict[str, float]:
     """Ties count by their expected share, so a model that knows nothing gets exactly chance."""
     classes = np.array([CLASSES.index(name) for name in truth])
-    supercategories = np.stack(
-        [scores[:, number == _SUPERCATEGORIES].sum(1) for number in range(_SUPERCATEGORIES.max() + 1)], 1
-    )
+    summed = np.stack([scores[:, number == _SUPERCATEGORIES].sum(1) for number in np.unique(_SUPERCATEGORIES)], 1)
     figures: dict[str, float] = {}
-    for level, values, right in (
-        ("instance", scores, classes),
-        ("supercategory", supercategories, _SUPERCATEGORIES[classes]),
-    ):
+    for level, values, right in (("instance", scores, classes), ("supercategory", summed, _SUPERCATEGORIES[classes])):
         own = values[np.arange(len(values)), right, None]
         above, tied = (values > own).sum(1), (values == own).sum(1)
         figures |= {f"{level} top-{top}": float(((top - above) / tied).clip(0, 1).mean()) for top in TOPS}

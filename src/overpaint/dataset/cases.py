@@ -1,4 +1,4 @@
-"""What a judge is shown of a kept image: the edit, or for testing the judge, its twin as it is or with a wrong size."""
+"""What a judge is shown of a kept image: the edit, or for testing the judge, its original, plain or wrongly sized."""
 
 from pathlib import Path
 

@@ -9,11 +9,12 @@ from typing import Any
 from PIL import Image
 
 from overpaint.dataset.files import FOLDERS
-from overpaint.dataset.records import RELEASE, Attempt, Judgement, Split
+from overpaint.dataset.records import RELEASE, Attempt, Judgement
 from overpaint.imaging.boxes import SceneObject, area, sides
 from overpaint.imaging.classes import CLASSES, COCO_IDS, SUPERCATEGORY_OF
 from overpaint.imaging.masks import read_mask
 from overpaint.inputs import manifests
+from overpaint.inputs.labels import ROLE_OF_SPLIT, Split
 from overpaint.inputs.sources import path_text
 from overpaint.judges import Rating
 from overpaint.output.tabular import save_csv, spreadsheet_text
@@ -26,9 +27,10 @@ _TRAINING, _TESTING = (
     ("testing_images", "bbox_masks_testing", "testing"),
 )
 _INFO_COLUMNS = ("coco_index", "class_name", "object_index", "replacement_object")
-_LABELS = Path("context_prediction/testing_data.csv")
+_CONTEXT_TABLE = Path("context_prediction/testing_data.csv")
 
-Labels = Mapping[str, bool]
+ContextLabels = Mapping[str, bool]
+"""By an attempt's id, whether its object is out of context."""
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -44,11 +46,11 @@ def _copy_images(attempt: Attempt, folder: Path, target: Path) -> dict[str, str]
 
 
 def _by_split(kept: Sequence[Attempt]) -> Iterator[tuple[str, list[Attempt]]]:
-    for split in ("train", "val", "test"):
+    for split in ROLE_OF_SPLIT:
         yield split, [attempt for attempt in kept if attempt.split == split]
 
 
-def _coco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -> None:
+def _coco(kept: Sequence[Attempt], context: ContextLabels, folder: Path, target: Path) -> None:
     categories = [{"id": COCO_IDS[name], "name": name, "supercategory": SUPERCATEGORY_OF[name]} for name in CLASSES]
     image_id = annotation_id = 0
     for split, attempts in _by_split(kept):
@@ -65,9 +67,9 @@ def _coco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -
                 images.append({"id": image_id, "file_name": names[column], **size, "edited": main is new})
                 for obj in (obj for obj in (main, *(attempt.others or [])) if obj.name in COCO_IDS):
                     annotation_id += 1
-                    context = (
+                    facts = (
                         {
-                            "out_of_context": labels.get(attempt.id),
+                            "out_of_context": context.get(attempt.id),
                             "replaced": attempt.original,
                             "repainted_box": attempt.box,
                         }
@@ -80,7 +82,7 @@ def _coco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -
                             "image_id": image_id,
                             **_annotation(obj),
                             "inpainted": obj is new,
-                            **context,
+                            **facts,
                         }
                     )
         info = {"description": "Inpainted objects. Outlines are boxes, and `out_of_context` is model-labelled."}
@@ -99,7 +101,7 @@ def _annotation(obj: SceneObject) -> dict[str, Any]:
     }
 
 
-def _imdlbenco(kept: Sequence[Attempt], _: Labels, folder: Path, target: Path) -> None:
+def _imdlbenco(kept: Sequence[Attempt], _: ContextLabels, folder: Path, target: Path) -> None:
     """With absolute paths, since its loader opens them as they are."""
     for split, attempts in _by_split(kept):
         pairs = []
@@ -112,7 +114,7 @@ def _imdlbenco(kept: Sequence[Attempt], _: Labels, folder: Path, target: Path) -
         write_atomically(target / f"{split}.json", json.dumps(pairs, indent=1).encode())
 
 
-def _coinco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path) -> None:
+def _coinco(kept: Sequence[Attempt], context: ContextLabels, folder: Path, target: Path) -> None:
     root = target / "task_data"
     for images, masks, table in (_TRAINING, _TESTING):
         attempts = [attempt for attempt in kept if (attempt.split == "test") == (table == "testing")]
@@ -126,15 +128,15 @@ def _coinco(kept: Sequence[Attempt], labels: Labels, folder: Path, target: Path)
                 _copy(folder / getattr(attempt, column), root / places[column] / f"{attempt.photo_index}.png")
         rows = ([a.photo_index, a.original, a.object_index, a.replacement] for a in attempts)
         _write_table(root / "inpainting_info" / f"{table}_inpainting_info.csv", _INFO_COLUMNS, rows)
-    tested = (attempt for attempt in kept if attempt.split == "test" and attempt.id in labels)
-    _write_table(root / _LABELS, ("coco_index", "label"), ([a.photo_index, int(labels[a.id])] for a in tested))
+    tested = (attempt for attempt in kept if attempt.split == "test" and attempt.id in context)
+    _write_table(root / _CONTEXT_TABLE, ("coco_index", "label"), ([a.photo_index, int(context[a.id])] for a in tested))
 
 
 def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     save_csv(path, [header, *([spreadsheet_text(cell) for cell in row] for row in rows)])
 
 
-FORMATS: dict[str, Callable[[Sequence[Attempt], Labels, Path, Path], None]] = {
+FORMATS: dict[str, Callable[[Sequence[Attempt], ContextLabels, Path, Path], None]] = {
     "coco": _coco,
     "coinco": _coinco,
     "imdlbenco": _imdlbenco,
@@ -155,7 +157,11 @@ def read_release(folder: Path) -> tuple[list[Attempt], list[Judgement]]:
     if not attempts:
         raise SetupError(f"{folder} is not in COinCO's layout: it has no rows in task_data/inpainting_info.")
     judgements = []
-    for row in manifests.read_manifest(root / _LABELS, ("coco_index", "label")) if (root / _LABELS).is_file() else []:
+    for row in (
+        manifests.read_manifest(root / _CONTEXT_TABLE, ("coco_index", "label"))
+        if (root / _CONTEXT_TABLE).is_file()
+        else []
+    ):
         attempt = attempts.get(("test", row["coco_index"]))
         if attempt and attempt.status == "kept":
             violated = {"1": True, "0": False}.get(row.get("label", "").removesuffix(".0"))
@@ -163,7 +169,7 @@ def read_release(folder: Path) -> tuple[list[Attempt], list[Judgement]]:
     return list(attempts.values()), judgements
 
 
-def _released(row: Mapping[str, str], split: Split, image: Path, mask: Path, twin: Path) -> Attempt:
+def _released(row: Mapping[str, str], split: Split, image: Path, mask: Path, original: Path) -> Attempt:
     identity: dict[str, Any] = {
         "id": fingerprint([split, row, image.is_file() and image.stat().st_size]),
         "photo": path_text(image),
@@ -190,5 +196,5 @@ def _released(row: Mapping[str, str], split: Split, image: Path, mask: Path, twi
         height=size[1],
         image_path=str(image),
         mask_path=str(mask),
-        twin_path=str(twin) if twin.is_file() else None,
+        twin_path=str(original) if original.is_file() else None,
     )

@@ -1,4 +1,4 @@
-"""Replaces an object: inpaints a crop around it, blends the result in, and has an object detector confirm the new class."""
+"""Replaces an object: inpaints a crop around it, blends the result in, and has an object detector confirm it."""
 
 import math
 from collections.abc import Iterator
@@ -93,8 +93,8 @@ def open_photo(photo: Photo) -> Image.Image:
 def verify(object_detector: str, edited: Image.Image, name: str, box: Box, settings: Settings) -> SceneObject | None:
     """The surest object of this class inside the box.
 
-    The object detector sees only the box's surroundings. In a whole scene it overlooks what it does not expect there, and so
-    would reject just the objects that are out of context.
+    The object detector sees only the box's surroundings. In a whole scene it overlooks what it does not expect there,
+    and so would reject just the objects that are out of context.
     """
     around = _surroundings(box, _VERIFIED_CROP, edited.size)
     found = (

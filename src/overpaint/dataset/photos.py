@@ -1,16 +1,15 @@
 """The photos that a build starts from, each matched with its annotations and its role."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from overpaint.dataset.annotations import Scene
 from overpaint.dataset.files import FOLDERS
-from overpaint.dataset.planning import SPLIT_OF_ROLE
 from overpaint.inputs import manifests
-from overpaint.inputs.layouts import LABELS
+from overpaint.inputs.endings import match, split_path
+from overpaint.inputs.labels import require_known_role
 from overpaint.inputs.sources import Source, discover
 from overpaint.runtime.errors import BadImage, SetupError
 
@@ -34,10 +33,10 @@ def find_photos(images: Path, out: Path) -> tuple[list[Source], Path | None]:
             sources = [replace(own, label=its.label, role=its.role) for own, its in zip(sources, known, strict=True)]
             manifest = candidate
             break
-    for source in (source for source in sources if source.role and source.role not in SPLIT_OF_ROLE):
-        raise SetupError(f"{manifest} gives {source.path.name} the role {source.role!r}. Use train, val or test.")
+    for source in sources:
+        require_known_role(source.role, manifest, source.path.name)
     # Other labels, such as the classes of a photo collection, say nothing against a photo.
-    unreal = [source for source in sources if LABELS.get(source.label or "", source.label) in _NOT_PHOTOS]
+    unreal = [source for source in sources if source.label in _NOT_PHOTOS]
     if len(unreal) == len(sources):
         raise SetupError(f"{images} holds no real photos, and only those are built from.")
     refused = {source.path: BadImage(f"it is labelled {source.label}") for source in unreal}
@@ -49,15 +48,13 @@ def _lists_images(file: Path) -> bool:
     return file.is_file() and bool(re.search(rb"\bpath\b", file.read_bytes()[:2000].replace(b"\0", b""), re.IGNORECASE))
 
 
-def match(scenes: Sequence[Scene], sources: Sequence[Source]) -> Iterator[Source]:
-    """For each scene the file whose path ends in its name, or a source that says why there is none."""
-    wanted = [PureWindowsPath(scene.file_name).parts or ("",) for scene in scenes]  # it takes both kinds of slash
-    by_ending = defaultdict(list)
-    for length in {1, *map(len, wanted)}:
-        for source in sources:
-            by_ending[source.path.parts[-length:]].append(source)
-    namesakes = Counter(parts[-1] for parts in wanted)
-    for scene, parts in zip(scenes, wanted, strict=True):
-        found = by_ending.get(parts) or (by_ending.get(parts[-1:], []) if namesakes[parts[-1]] == 1 else [])
-        reason = f"{len(found)} files have this name" if found else "the photo is missing"
-        yield found[0] if len(found) == 1 else Source(Path(scene.file_name), problem=BadImage(reason))
+def photos_of(scenes: Sequence[Scene], sources: Sequence[Source]) -> Iterator[Source]:
+    """For each scene the file whose path ends as its name does, or a source that says why there is none."""
+    names, files = [split_path(scene.file_name) for scene in scenes], [split_path(str(s.path)) for s in sources]
+    for scene, found in zip(scenes, match(names, files), strict=True):
+        if found.unique is not None:
+            yield sources[found.unique]
+        else:
+            missing = found.contested or not found.candidates
+            reason = "the photo is missing" if missing else f"{len(found.candidates)} files have this name"
+            yield Source(Path(scene.file_name), problem=BadImage(reason))

@@ -13,21 +13,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from overpaint.dataset.annotations import Instance, Scene
-from overpaint.dataset.records import Split
 from overpaint.imaging.boxes import area, overlap, sides
 from overpaint.imaging.classes import CLASSES, SUPERCATEGORY_OF
+from overpaint.inputs import splits
+from overpaint.inputs.labels import SPLIT_OF_ROLE, Split
 from overpaint.inputs.sources import Source
 from overpaint.settings import DatasetSettings
 from overpaint.storage.store import fingerprint
 
-SPLIT_OF_ROLE: Mapping[str | None, Split] = {
-    "train": "train",
-    "calibrate": "val",
-    "val": "val",
-    "validation": "val",
-    "check": "test",
-    "test": "test",
-}
 _SHORTEST_SIDE = 32  # px, of an object and of a donor
 _LEAST_FILL = 0.3  # of a donor's box; less is usually an object that is mostly hidden
 _DONORS_COMPARED = 8
@@ -71,7 +64,7 @@ class Job:
 def split_of(source: Source, chosen: DatasetSettings) -> Split:
     if source.role in SPLIT_OF_ROLE:
         return SPLIT_OF_ROLE[source.role]
-    place = int((source.sha256 or "0")[:8], 16) / 16**8
+    place = splits.EVALUATION.place(source.sha256 or "0")
     return "test" if place < chosen.test_share else "val" if place < chosen.test_share + chosen.val_share else "train"
 
 

@@ -9,12 +9,12 @@ from pydantic import BaseModel, ValidationError
 
 from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.images import Box
+from overpaint.inputs.labels import Split
 from overpaint.judges import Rating
 from overpaint.runtime.errors import SetupError
 from overpaint.storage.store import write_atomically
 
 RELEASE = "COinCO's release"
-Split = Literal["train", "val", "test"]
 
 
 class Record(BaseModel):
@@ -68,6 +68,7 @@ class Attempt(Record):
     """The box's new pixels. Like the other paths, it is relative to the dataset's folder unless it lies outside."""
     image_path: str | None = None
     twin_path: str | None = None
+    """The original: the untouched photo, saved as the edit is."""
     mask_path: str | None = None
 
 
@@ -83,7 +84,7 @@ class Judgement(Record):
 
     @property
     def out_of_context(self) -> bool | None:
-        """One violation suffices. None if the answers that could be read do not settle it."""
+        """One violation suffices. None if the answers that could be read do not decide it."""
         violations = {rating.violated for rating in self.ratings.values()}
         return True if True in violations else False if violations == {False} else None
 

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from overpaint.dataset.agreement import Agreement, Verification
 from overpaint.dataset.files import CONTEXT_WORDS
 from overpaint.dataset.planning import Job
 from overpaint.dataset.records import Attempt, Judgement, consensus
-from overpaint.dataset.review import Agreement, Trial, Verification
+from overpaint.dataset.trials import Trial
 from overpaint.output.tabular import print_table, printable
 
 _LISTED = 5
@@ -50,11 +51,11 @@ def print_build(attempts: Sequence[Attempt], manifest: Path | None, folder: Path
     )
 
 
-def print_labels(judgements: Sequence[Judgement]) -> None:
-    labels, words = consensus(judgements), CONTEXT_WORDS | {None: "unparsable or unanswered"}
+def print_context_labels(judgements: Sequence[Judgement]) -> None:
+    context, words = consensus(judgements), CONTEXT_WORDS | {None: "unparsable or unanswered"}
     for judge in dict.fromkeys(judgement.judge for judgement in judgements):
         say(f"{judge}: {_tally(words[j.out_of_context] for j in judgements if j.judge == judge)}.")
-    agreed = _tally(CONTEXT_WORDS[labels.get(id_)] for id_ in {judgement.id for judgement in judgements})
+    agreed = _tally(CONTEXT_WORDS[context.get(id_)] for id_ in {judgement.id for judgement in judgements})
     say(f"Model-labelled, where all judges agree: {agreed}. Their reasons are in the table `dataset_ratings`.")
 
 

@@ -17,7 +17,8 @@ class Match(NamedTuple):
     """Whether another of the paths has it too, so that a candidate may be that one's."""
 
     @property
-    def index(self) -> int | None:
+    def unique(self) -> int | None:
+        """The index of the one candidate that is surely this path's."""
         return self.candidates[0] if len(self.candidates) == 1 and not self.contested else None
 
 

@@ -6,15 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from overpaint.inputs import manifests
-from overpaint.inputs.sources import discover, resolve_listed
+from overpaint.inputs.labels import ROLES, parse_label, parse_role, require_known_role
+from overpaint.inputs.sources import discover, listed_source, resolve_listed
 from overpaint.runtime.errors import SetupError
 
-LABELS = {
-    **dict.fromkeys(("real", "original", "authentic", "nature", "0_real", "0", "0.0", "false"), "real"),
-    **dict.fromkeys(("generated", "fake", "ai", "synthetic", "1_fake", "1", "1.0", "true"), "generated"),
-    **dict.fromkeys(("edited", "inpainted", "tampered"), "edited"),
-}
-ROLES = {"train": "train", "calibrate": "calibrate", **dict.fromkeys(("check", "test", "val", "validation"), "check")}
 _CLASS_FOLDERS = {"ai", "nature", "0_real", "1_fake", "real", "fake"}
 
 
@@ -22,7 +17,7 @@ _CLASS_FOLDERS = {"ai", "nature", "0_real", "1_fake", "real", "fake"}
 class Sample:
     path: Path
     label: str
-    """A value of `LABELS`, or else as the dataset wrote it."""
+    """One of `LABELS`, or else as the dataset wrote it."""
     generator: str
     """For a real image, the generator that it is to be compared with, if there is one of this name."""
     role: str = "check"
@@ -36,16 +31,12 @@ def _manifest(dataset: Path) -> Iterable[Sample] | None:
         return None
     samples = []
     for row in manifests.read_manifest(dataset, needed=("path", "label")):
-        label, role = row.get("label", "").lower(), row.get("role", "").lower() or "check"
-        if role not in ROLES:
-            raise SetupError(f"{dataset} gives {row['path']} the role {role!r}. Use train, calibrate or check.")
-        label = LABELS.get(label, label)
-        generator = row.get("generator") or row.get("group") or label
+        source = listed_source(dataset.parent, row)
+        require_known_role(source.role, dataset, row["path"])
+        label, role = source.label or "", source.role or "check"
         mask = resolve_listed(dataset.parent, row["mask"]) if row.get("mask") else None
         inverted = row.get("mask_colour", row.get("mask_color", "")).lower() == "black"
-        samples.append(
-            Sample(resolve_listed(dataset.parent, row["path"]), label, generator, ROLES[role], mask, inverted)
-        )
+        samples.append(Sample(source.path, label, source.generator or label, role, mask, inverted))
     return samples
 
 
@@ -96,9 +87,11 @@ def _class_folders(dataset: Path) -> Iterable[Sample] | None:
             samples.append(Sample(path, "", dataset.name))
             continue
         above = [*folders[:depth], dataset.name]
-        generator = next((name for name in above if name.lower() not in ROLES), dataset.parent.name)
-        role = next((ROLES[name.lower()] for name in folders[:depth] if name.lower() in ROLES), "check")
-        samples.append(Sample(path, LABELS[folders[depth].lower()], generator, role))
+        generator = next((name for name in above if parse_role(name) not in ROLES), dataset.parent.name)
+        # Only a folder with a role's own name has that role, since GenImage's test images lie in folders named `val`.
+        split = next((name for name in folders[:depth] if parse_role(name) in ROLES), "check")
+        role = split.lower() if split.lower() in ROLES else "check"
+        samples.append(Sample(path, parse_label(folders[depth]) or "", generator, role))
     return samples if any(sample.label for sample in samples) else None
 
 

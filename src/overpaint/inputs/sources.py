@@ -17,6 +17,7 @@ from PIL import Image
 
 from overpaint.imaging.images import open_image, upright_rgb
 from overpaint.inputs import manifests
+from overpaint.inputs.labels import parse_label, parse_role
 from overpaint.runtime.errors import BadImage, NoImages, SetupError
 from overpaint.runtime.progress import progress_bar
 from overpaint.runtime.streams import each
@@ -35,6 +36,7 @@ class Source:
     path: Path
     label: str | None = None
     role: str | None = None
+    """Both as `labels` parses them."""
     sha256: str | None = None
     stamp: str | None = None
     """Changes whenever the file may have; None if the file is too fresh for its times to tell."""
@@ -62,7 +64,7 @@ def discover(paths: Iterable[Path | str]) -> Inputs:
         if path.is_dir():
             sources = (_list if urls.remote(path) else _walk)(path, inputs.skipped)
         elif Path(urls.without_query(str(path))).suffix.lower() in manifests.SUFFIXES:
-            sources = (_listed(path.parent, row) for row in manifests.read_manifest(path))
+            sources = (listed_source(path.parent, row) for row in manifests.read_manifest(path))
         for source in sources:
             earlier = found.setdefault(source.path, source)
             if source.label and earlier.label and source.label != earlier.label:
@@ -91,11 +93,11 @@ def absolute(name: Path | str) -> Path:
     return path.parent.resolve() / path.name if ".." in path.parts[:-1] else Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def _listed(folder: Path, row: dict[str, str]) -> Source:
-    label, role = (row.get(name, "").lower() or None for name in ("label", "role"))
-    return Source(
-        resolve_listed(folder, row["path"]), label, role, generator=row.get("generator") or row.get("group") or None
-    )
+def listed_source(folder: Path, row: dict[str, str]) -> Source:
+    """A row of a manifest that lies in this folder."""
+    label, role = parse_label(row.get("label")), parse_role(row.get("role"))
+    generator = row.get("generator") or row.get("group") or None
+    return Source(resolve_listed(folder, row["path"]), label, role, generator=generator)
 
 
 def resolve_listed(folder: Path, written: str) -> Path:

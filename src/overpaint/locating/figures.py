@@ -9,8 +9,6 @@ from overpaint.locating.enhancing import PLAIN
 from overpaint.locating.results import COLUMNS, MARKED, Means
 from overpaint.output.charts import as_png
 
-EXAMPLES, EXAMPLE_SIDE = 6, 320
-
 
 def enhancement(table: Means) -> bytes:
     methods = [method for method, setting, _ in table if setting == PLAIN]

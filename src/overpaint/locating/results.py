@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from overpaint.locating.enhancing import EVERYWHERE, PAPERS_GAMMA, PLAIN
 from overpaint.locating.metrics import CONVENTION, METRICS
-from overpaint.output.tabular import markdown_text
+from overpaint.output.tabular import markdown_table, markdown_text
 
 FILE = "per-image.jsonl"
 MARKED, CONTROL = "marked_on_authentic", "control_f1"
@@ -73,7 +73,7 @@ COLUMNS = {
 }
 
 
-def grid(table: Means, every_gamma: bool) -> list[list[str]]:
+def text_rows(table: Means, every_gamma: bool) -> list[list[str]]:
     """With its header. The control is explained in `notes`."""
     gammas = sorted({gamma for *_, gamma in table}, key=lambda gamma: abs(gamma - PAPERS_GAMMA))
     rows = [
@@ -98,6 +98,6 @@ def notes(table: Means) -> list[str]:
 
 
 def markdown(table: Means) -> str:
-    header, *rows = grid(table, every_gamma=True)
-    lines = (f"| {' | '.join(map(markdown_text, cells))} |" for cells in (header, ["---"] * len(header), *rows))
-    return "\n\n".join(["# Localization (Table 5)", *map(markdown_text, notes(table)), "\n".join(lines)]) + "\n"
+    header, *rows = text_rows(table, every_gamma=True)
+    blocks = ["# Localization (Table 5)", *map(markdown_text, notes(table)), markdown_table(header, rows)]
+    return "\n\n".join(blocks) + "\n"

@@ -52,6 +52,13 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*|<>\[\]&]", r"\\\g<0>", printable(text))
 
 
+def markdown_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    from tabulate import tabulate
+
+    names, *body = ([markdown_text(str(cell)) for cell in line] for line in (header, *rows))
+    return tabulate(body, names, "github", disable_numparse=True)
+
+
 def printable(text: object) -> str:
     """File names and metadata can hold control characters, which a terminal would obey."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
@@ -91,12 +98,12 @@ def _shown(cell: object) -> str:
     return printable(f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else cell)
 
 
-def print_metrics(title: str, grid: MetricTable) -> None:
-    print_table([title, *next(iter(grid.values()))], ([name, *row.values()] for name, row in grid.items()))
+def print_metrics(title: str, table: MetricTable) -> None:
+    print_table([title, *next(iter(table.values()))], ([name, *row.values()] for name, row in table.items()))
 
 
-def write_metrics(grid: Mapping[str, Mapping[str, float | None]], path: Path) -> None:
+def write_metrics(table: Mapping[str, Mapping[str, float | None]], path: Path) -> None:
     rounded = {
-        name: {key: round(value, 4) for key, value in row.items() if value is not None} for name, row in grid.items()
+        name: {key: round(value, 4) for key, value in row.items() if value is not None} for name, row in table.items()
     }
     write_atomically(path, json.dumps(rounded, indent=2).encode() + b"\n")
