@@ -21,7 +21,7 @@ from overpaint.flows.calibrate import calibrate
 from overpaint.flows.dataset import build
 from overpaint.flows.edit import edit
 from overpaint.flows.execution.cluster import task_resources
-from overpaint.flows.label import label
+from overpaint.flows.label import label_context
 from overpaint.flows.scan import scan
 from overpaint.flows.train import train
 from overpaint.runtime.errors import SetupError
@@ -126,12 +126,12 @@ def test_inputs_store_and_workers_can_all_be_remote(on_ray, s3, bucket, quick, m
 
 
 def test_a_dataset_is_labelled_alike_on_the_cluster(on_ray, built, coco, quick):
-    label(quick)
+    label_context(quick)
     local = (built / "judgements.jsonl").read_bytes()
     for file in [*built.glob("store/ratings/**/*.json"), *built.glob("masks/*")]:
         file.unlink()
     build(coco / "images", coco / "instances.json", on_ray(quick))
-    label(on_ray(quick))
+    label_context(on_ray(quick))
     assert (built / "judgements.jsonl").read_bytes() == local
     assert len(list(built.glob("masks/*"))) == len(list(built.glob("images/*"))) > 0
 
