@@ -10,7 +10,16 @@ deployments:
     parameters:
       folder: /data/incoming
       settings: {out: /data/scans}
-    work_pool: {name: overpaint}
+    work_pool: &pool
+      name: overpaint
+      job_variables:
+        env:    # no telemetry; Prefect reads its switches before it loads the flow
+          DO_NOT_TRACK: "1"
+          HF_HUB_DISABLE_TELEMETRY: "1"
+          PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
+          PREFECT_SERVER_ANALYTICS_ENABLED: "false"
+          PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS: "false"
+          RAY_USAGE_STATS_ENABLED: "0"
 
   - name: research
     description: Builds a dataset from photos, benchmarks the detectors on it and scores their maps.
@@ -20,4 +29,4 @@ deployments:
       images: /data/coco/val2017
       annotations: /data/coco/annotations/instances_val2017.json
       settings: {out: /data/overpaint}    # any keys of params.yaml
-    work_pool: {name: overpaint}
+    work_pool: *pool

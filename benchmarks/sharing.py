@@ -25,13 +25,14 @@ from overpaint.detectors import find_detector
 from overpaint.editors import edits
 from overpaint.engine import hub, reconstruction
 from overpaint.engine.workspace import Workspace
+from overpaint.runtime.names import SD_VAE, VGG16
 from overpaint.settings import Distance, Settings
 
 DETECTORS = ("aeroblade", "hfi", "rdd", "regap")
 
 
 def spare_downloads():
-    weights = load_file(hub.fetch(hub.VGG16, "model.safetensors") / "model.safetensors")
+    weights = load_file(hub.fetch(VGG16, "model.safetensors") / "model.safetensors")
     built = {name: getattr(torchvision.models, name)() for name in ("vgg16", "alexnet", "squeezenet1_1")}
     built["vgg16"].load_state_dict(weights, strict=False)
     for name, model in built.items():
@@ -41,22 +42,22 @@ def spare_downloads():
 
 def ours(photo, settings):
     """The scores, and the seconds that they took."""
-    with Workspace().shared():
-        for kind in settings.edits.kinds:
-            edits.make(reconstruction.view(photo, settings), kind, settings)
-        start = time.perf_counter()
-        scores = {
-            (name, distance): find_detector(name)
-            .detect([photo], settings.changed({"reconstruction.distance": distance}))[0]
-            .score
-            for name in DETECTORS
-            for distance in get_args(Distance)
-        }
-        return scores, time.perf_counter() - start
+    workspace = Workspace()
+    for kind in settings.edits.kinds:
+        edits.make(reconstruction.view(photo, settings, workspace), kind, settings, workspace)
+    start = time.perf_counter()
+    scores = {
+        (name, distance): find_detector(name)
+        .detect([photo], settings.changed({"reconstruction.distance": distance}), workspace)[0]
+        .score
+        for name in DETECTORS
+        for distance in get_args(Distance)
+    }
+    return scores, time.perf_counter() - start
 
 
 def stock_scorer():
-    model = AutoencoderKL.from_pretrained(hub.fetch(hub.SD_VAE, "config.json", "diffusion_pytorch_model.safetensors"))
+    model = AutoencoderKL.from_pretrained(hub.fetch(SD_VAE, "config.json", "diffusion_pytorch_model.safetensors"))
     vgg, *others = (partial(lpips._NoTrainLpips(net=net), normalize=True) for net in ("vgg", "alex", "squeeze"))
     similarities = ("peak_signal_noise_ratio", "structural_similarity_index_measure")
     similarities += ("multiscale_structural_similarity_index_measure",)

@@ -14,7 +14,7 @@ from overpaint.db import models
 from overpaint.db.connection import CHUNK, insert_rows, writing
 from overpaint.db.labels import add_labels
 from overpaint.db.models import File, Finding, Scan
-from overpaint.detectors import Edit
+from overpaint.editors import Edit
 from overpaint.inputs.sources import Source, path_text
 from overpaint.runtime.streams import batched
 from overpaint.scanning.calibration import Calibration

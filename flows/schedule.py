@@ -21,10 +21,13 @@ from prefect.settings import temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
 from overpaint.flows.execution.server import bypass_proxy
+from overpaint.flows.execution.workers import set_up_if_deployed
 from overpaint.flows.scan import scan
 from overpaint.inputs.sources import absolute
 from overpaint.output.tabular import markdown_text
 from overpaint.runtime.errors import NoImages, SetupError
+from overpaint.runtime.overrides import environment
+from overpaint.runtime.process import telemetry_switches
 from overpaint.scanning.calibration import find_calibration
 from overpaint.scanning.scoring import configuration
 from overpaint.scanning.summary import describe_rate
@@ -39,6 +42,7 @@ _PASSWORD = "password"
 @flow(name="overpaint-scheduled-scan")
 def scheduled_scan(folder: Path | str, settings: Settings = Settings()) -> None:  # noqa: B008
     """Files that are still being written wait for the next run."""
+    set_up_if_deployed()
     try:
         # A lock that the system frees, where Prefect's concurrency slot would stay taken after a power cut.
         with FileLock(Store.under(settings.out).root / ".scheduled-scan", blocking=False):
@@ -71,8 +75,9 @@ def serve(named: str, cron: str, settings: Settings) -> None:
         raise SetupError(
             f"another `overpaint serve` is using {settings.out}. Stop it, or choose another --out."
         ) from None
-    os.environ["PYTHONSAFEPATH"] = "1"  # or a stray .py file in the current folder would be imported by every run
-    with only_one, _scheduler(settings.out.resolve() / "prefect") as address:
+    # For the server and the runs. Without a safe path, each run would import a stray .py file in the current folder.
+    inherited = environment(telemetry_switches() | {"PYTHONSAFEPATH": "1"})
+    with only_one, inherited, _scheduler(settings.out.resolve() / "prefect") as address:
         deployment: Any = scheduled_scan.to_deployment(
             f"scan-{fingerprint([str(folder.resolve()), str(settings.out.resolve())])}",
             schedule=schedule,
@@ -90,7 +95,6 @@ def _scheduler(home: Path) -> Iterator[str]:
     if named := os.environ.get("PREFECT_API_URL"):
         yield named.removesuffix("/api")
         return
-    bypass_proxy()
     home.mkdir(mode=0o700, exist_ok=True)
     (home / _PASSWORD).touch(0o600)
     (home / _PASSWORD).write_text(password := f"overpaint:{secrets.token_hex(12)}")
@@ -101,6 +105,7 @@ def _scheduler(home: Path) -> Iterator[str]:
     command = [sys.executable, "-m", "overpaint.flows.execution.daemon", str(port)]
     private: dict[Any, object] = {"api.url": f"{address}/api", "api.key": None, "api.auth_string": password}
     with (
+        bypass_proxy(),
         (home / "server.log").open("wb") as log,
         subprocess.Popen(
             command, env=os.environ | own, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True

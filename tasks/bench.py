@@ -35,16 +35,15 @@ def bench_shard(shard: Shard[Source], sha256: str, source: Source) -> None:
     image = open_image(read_content(source))
     photo = upright_rgb(image)
     for condition, targets in by_condition.items():
-        with Workspace(shard.partition.store).shared():
-            _score(degrade(photo, condition), sha256, targets)
+        _score(degrade(photo, condition), sha256, targets, shard.workspace.fresh())
     facts = {"format": image.format, "width": photo.width, "height": photo.height, "problem": lack_of_evidence(photo)}
     shard.partition.save(sha256, facts)
 
 
-def _score(picture: Image.Image, sha256: str, targets: list[Target]) -> None:
+def _score(picture: Image.Image, sha256: str, targets: list[Target], workspace: Workspace) -> None:
     abstention = lack_of_evidence(picture)
     for variant, partition in targets:
-        outcome = Outcome(*picture.size) if abstention else examine_one(picture, variant.settings)
+        outcome = Outcome(*picture.size) if abstention else examine_one(picture, variant.settings, workspace)
         if isinstance(outcome, BadImage):
             raise outcome
         partition.save(sha256, {"score": outcome.evidence and outcome.evidence.score, "edits": outcome.edits})

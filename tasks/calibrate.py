@@ -1,5 +1,7 @@
 """Scores real photos under every condition that a calibration covers."""
 
+from dataclasses import replace
+
 from overpaint.imaging.conditions import saved_versions
 from overpaint.imaging.copies import thumbnail
 from overpaint.inputs.sources import Source, read_picture
@@ -19,7 +21,8 @@ def score_conditions_shard(shard: Shard[Source], sha256: str, source: Source) ->
     """Stores the photo's score by condition: null where the detector abstains."""
     versions = ((condition, (version, None)) for condition, version in saved_versions(read_picture(source), sha256))
     scores = {}
-    for condition, outcome in examine(versions, shard.settings):
+    # Without the store, as no scan would use the edits of these versions.
+    for condition, outcome in examine(versions, shard.settings, replace(shard.workspace, store=None)):
         if isinstance(outcome, BadImage):
             raise outcome
         scores[condition] = outcome.evidence.score if outcome.evidence else None

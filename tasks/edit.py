@@ -2,7 +2,6 @@
 
 from overpaint.editors import edits
 from overpaint.engine import reconstruction
-from overpaint.engine.workspace import Workspace
 from overpaint.imaging.conditions import degrade
 from overpaint.imaging.texture import lack_of_evidence
 from overpaint.inputs.sources import Source, read_picture
@@ -15,6 +14,8 @@ def edit_shard(shard: Shard[Source], sha256: str, source: Source) -> None:
     picture, made = degrade(read_picture(source), shard.details), []
     if not lack_of_evidence(picture):
         view = reconstruction.view(picture, shard.settings)
-        with Workspace(shard.partition.store).shared():
-            made = [vars(edits.make(view, kind, shard.settings)[0]) for kind in shard.settings.edits.kinds]
+        made = [
+            vars(edits.make(view, kind, shard.settings, shard.workspace.fresh())[0])
+            for kind in shard.settings.edits.kinds
+        ]
     shard.partition.save(sha256, made)

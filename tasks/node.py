@@ -6,18 +6,20 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from overpaint.engine import hub
+from overpaint.engine import model_cache
+from overpaint.runtime import process
 
 FOLDER, COMMITS = "OVERPAINT_FOLDER", "OVERPAINT_COMMITS"  # variables of the environment
 
 
 def environment() -> dict[str, str]:
-    return {FOLDER: str(Path.cwd()), COMMITS: json.dumps(hub.RESOLVED)}
+    return {FOLDER: str(Path.cwd()), COMMITS: json.dumps(model_cache.commits), **process.telemetry_switches()}
 
 
 def prepare() -> None:
     """Makes models' names and relative paths mean what they mean to the command."""
-    hub.RESOLVED.update(json.loads(os.environ[COMMITS]))
+    process.set_up()
+    model_cache.commits.update(json.loads(os.environ[COMMITS]))
     with suppress(OSError):  # with URLs, a node need not have that folder
         os.chdir(os.environ[FOLDER])
 

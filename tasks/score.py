@@ -18,7 +18,7 @@ def score_shard(shard: Shard[Source]) -> Problems:
     saving: deque[Future[None]] = deque()
     stream = ((key, decode(source)) for key, source in shard.items.items())
     with ThreadPoolExecutor(1, "overpaint-save") as writer:
-        for sha256, outcome in examine(stream, shard.settings, shard.partition.store):
+        for sha256, outcome in examine(stream, shard.settings, shard.workspace):
             if isinstance(outcome, BadImage):
                 problems[sha256] = outcome
             else:

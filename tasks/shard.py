@@ -1,10 +1,13 @@
 """The unit of work."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Generic, TypeVar
 
 from prefect import Task, task
 
+from overpaint.engine.workspace import Workspace
+from overpaint.imaging.images import pillow_limits
 from overpaint.runtime.errors import BadImage, caught
 from overpaint.runtime.interrupts import raise_if_interrupted
 from overpaint.settings import Settings
@@ -19,15 +22,34 @@ Problems = dict[str, BadImage]
 class Shard(Generic[Item]):
     """All that a task needs, as it may run on another machine. Prefect would walk through a dataclass, value by value.
 
-    `items` are by the key of the artifact to make, and `details` are what is the same for all of them.
+    `items` are by the key of the artifact to make, and `details` are what is the same for all of them. The `workspace`
+    is that of the whole step, so a task works in a `fresh()` one for each few images.
     """
 
-    def __init__(self, partition: Partition, items: dict[str, Item], settings: Settings, details: Any = None) -> None:
+    def __init__(
+        self,
+        partition: Partition,
+        items: dict[str, Item],
+        settings: Settings,
+        workspace: Workspace,
+        details: Any = None,
+    ) -> None:
         self.partition, self.items, self.settings, self.details = partition, items, settings, details
+        self.workspace = workspace
 
 
 def shard_task(function: Callable[[Shard[Item]], Problems]) -> Task[[Shard[Item]], Problems]:
-    return task(cache_key_fn=_store_key, persist_result=True)(function)
+    @wraps(function)
+    def run(shard: Shard[Item]) -> Problems:
+        return _within_limits(function, shard)
+
+    return task(cache_key_fn=_store_key, persist_result=True)(run)
+
+
+@pillow_limits
+def _within_limits(function: Callable[[Shard[Item]], Problems], shard: Shard[Item]) -> Problems:
+    """Apart from the task, which is pickled for Ray, as the limits hold a lock."""
+    return function(shard)
 
 
 def item_task(function: Callable[[Shard[Item], str, Item], None]) -> Task[[Shard[Item]], Problems]:

@@ -7,6 +7,9 @@ import sys
 import tempfile
 from contextlib import closing, contextmanager
 
+from overpaint.runtime import process
+
+process.set_up()
 # Before Prefect is imported, or it would use the developer's own home folder and server.
 _PREFECT_HOME = tempfile.TemporaryDirectory()
 os.environ["PREFECT_HOME"] = _PREFECT_HOME.name
@@ -14,17 +17,27 @@ os.environ.pop("PREFECT_API_URL", None)
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, keeps Ray on loopback on Linux too
 
 import numpy as np  # noqa: E402
+import pillow_heif  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import settings as hypothesis_settings  # noqa: E402
 from PIL import Image  # noqa: E402
 from pycocotools import mask as coco_masks  # noqa: E402
 from skimage import data  # noqa: E402
 
+from overpaint.engine import hub  # noqa: E402
 from overpaint.imaging.boxes import SceneObject  # noqa: E402
 from overpaint.settings import Settings  # noqa: E402
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
+pillow_heif.register_heif_opener()  # for the tests that write such files
+
+
+@pytest.fixture(autouse=True)
+def _quick_tests_use_no_downloaded_model(request, monkeypatch):
+    """Not even one that happens to be in the cache, or the quick tier would download it on a new machine."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(hub, "_download", lambda name, *_: pytest.fail(f"it loads {name}, so mark it slow"))
 
 
 @pytest.fixture(scope="session")
@@ -121,7 +134,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on the PATH")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on the PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
     @contextmanager

@@ -97,14 +97,3 @@ def test_too_few_photos_are_refused_before_any_is_scored(quick, make_photos, tmp
     with pytest.raises(SetupError, match=r"0.01 needs 99 distinct real photos, and the input has 3.*--fpr 0.25"):
         calibrate(make_photos(tmp_path, 3), quick)
     assert not quick.out.exists()
-
-
-def test_a_users_calibration_of_autos_version_3_is_still_found(tmp_path):
-    settings = Settings(out=tmp_path, fpr=0.25)
-    earlier = configuration(settings) | {"version": 3}
-    (path := calibration_path(tmp_path, earlier)).parent.mkdir()
-    path.write_text(Calibration(configuration=earlier, scores={"jpeg": [1, 2, 3]}).model_dump_json())
-    for chosen in (settings, Settings(fpr=0.25, calibration=path)):
-        assert find_calibration(chosen, configuration(chosen))[1] == path
-    with pytest.raises(SetupError, match="differs in"):
-        find_calibration(chosen, configuration(chosen.changed({"turn.tile": 128})))

@@ -68,11 +68,3 @@ def test_a_mistake_is_one_line_and_leaves_nothing_behind(cli, tmp_path, argument
 def test_light_entry_points_stay_light(code, absent):
     loaded = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True)
     assert not set(absent) & set(loaded.split())
-
-
-def test_telemetry_is_off():
-    code = (
-        "import overpaint, prefect.settings as p, huggingface_hub.constants as h; s = p.get_current_settings(); "
-        "print(s.server.analytics_enabled, s.cloud.enable_orchestration_telemetry, not h.HF_HUB_DISABLE_TELEMETRY)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], env={}, text=True).split() == ["False"] * 3

@@ -10,10 +10,11 @@ from PIL import Image, ImageDraw
 from skimage import data
 
 import overpaint
-from overpaint.detectors import DETECTORS, Evidence, auto, find_detector, trace, turn
+from overpaint.detectors import Evidence, auto, find_detector, trace, turn
 from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_tensor
 from overpaint.imaging.images import recompress
+from overpaint.runtime.names import DETECTORS, DINOV2, SD_VAE
 from overpaint.settings import Settings
 from overpaint.tracer import reader as tracer
 from overpaint.tracer import structure
@@ -29,21 +30,23 @@ def photo(astronaut):
 
 @pytest.fixture(scope="module")
 def rebuilt(photo, rebuild):
-    return rebuild(photo, hub.SD_VAE)
+    return rebuild(photo, SD_VAE)
 
 
 @pytest.mark.parametrize("name", DETECTORS)
-def test_a_score_does_not_depend_on_the_rest_of_the_batch(name, quick, astronaut):
+def test_a_score_depends_on_its_picture_and_not_on_the_rest_of_the_batch(name, quick, astronaut):
     pictures = [astronaut.crop((0, 0, 128, 333)), astronaut.crop((100, 100, 301, 229))]
     detector = find_detector(name)
     together = detector.detect(pictures, quick)
     assert [found.score for found in together] == [detector.detect([p], quick)[0].score for p in pictures]
+    assert np.isfinite([found.score for found in together]).all()
+    assert together[0].score != together[1].score
     for picture, found in zip(pictures, together, strict=True):
         assert found.map is None or (found.map.mode, found.map.size) == ("L", picture.size)
 
 
 def test_the_structure_features_are_those_of_transformers_dinov2(astronaut):
-    stock = transformers.AutoModel.from_pretrained(**hub.pretrained_arguments(hub.DINOV2)).requires_grad_(False)
+    stock = hub.load(DINOV2, transformers.AutoModel.from_pretrained).requires_grad_(False)
     expected = []
     for index in structure.BLOCKS:
         stock.encoder.layer[index].mlp.fc2.register_forward_pre_hook(lambda _, inputs: expected.append(inputs[0]))
@@ -85,15 +88,13 @@ def test_trace_gives_the_same_answer_in_both_precisions(photo, rebuilt):
 
 def test_auto_reconstructs_only_where_trace_is_in_doubt(photo, rebuilt, monkeypatch):
     consulted, detect = [], turn.measure
-    monkeypatch.setattr(
-        turn, "measure", lambda pictures, settings: consulted.extend(pictures) or detect(pictures, settings)
-    )
+    monkeypatch.setattr(turn, "measure", lambda pictures, *more: consulted.extend(pictures) or detect(pictures, *more))
     pictures = [Image.fromarray(data.chelsea()), rebuilt, recompress(rebuilt, quality=85)]
     alone, fused = (overpaint.scan(pictures, detector=name) for name in ("trace", "auto"))
     assert [picture.tobytes() for picture in consulted] == [pictures[2].tobytes()]
     assert [result.score for result in fused[:2]] == [result.score for result in alone[:2]]
     assert fused[2].score > alone[2].score
-    assert (fused[2].verdict, fused[2].family) == ("generated", hub.SD_VAE)
+    assert (fused[2].verdict, fused[2].family) == ("generated", SD_VAE)
     assert [result.score for result in overpaint.scan(pictures, fpr=0.2)] == [result.score for result in fused]
 
 

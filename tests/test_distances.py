@@ -6,14 +6,17 @@ import torch
 import torchvision
 from PIL import Image
 from safetensors.torch import load_file
+from scipy.ndimage import gaussian_filter
 from skimage import metrics
+from skimage.transform import downscale_local_mean
 from torchmetrics.functional import image as stock
 from torchmetrics.functional.image import dists, lpips
 
-from overpaint.engine import distances, hub, wavelet_ssim
+from overpaint.engine import distances, hub, model_cache, wavelet_ssim
 from overpaint.engine.distances import DISTANCES
 from overpaint.engine.hardware import Hardware
 from overpaint.imaging.images import recompress
+from overpaint.runtime.names import VGG16
 
 CPU = Hardware.choose("cpu", "float32")
 
@@ -25,7 +28,7 @@ def backbones():
     def vgg16(**_):
         model = torch.nn.Module()
         model.features = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
-        model.load_state_dict(load_file(hub.fetch(hub.VGG16, "model.safetensors") / "model.safetensors"), strict=False)
+        model.load_state_dict(load_file(hub.fetch(VGG16, "model.safetensors") / "model.safetensors"), strict=False)
         return model
 
     def untrained(build):
@@ -37,7 +40,7 @@ def backbones():
         for name in ("alexnet", "squeezenet1_1"):
             patch.setattr(torchvision.models, name, untrained(getattr(torchvision.models, name)))
         yield
-    distances._stock_lpips.cache_clear()
+    model_cache.release(distances._stock_lpips)
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +61,24 @@ def stock_lpips(pair, backbone):
     return lpips._NoTrainLpips(net=backbone)(*tensors(pair), normalize=True, retperlayer=True)
 
 
+def multiscale_ssim(first, second):
+    """Equation 7 of Wang, Simoncelli and Bovik (2003): contrast and structure at each scale, luminance at the last."""
+    x, y, product = first / 255, second / 255, 1
+
+    def local_mean(values):
+        return gaussian_filter(values, 1.5, radius=5, axes=(0, 1))[5:-5, 5:-5]
+
+    for scale, weight in enumerate((0.0448, 0.2856, 0.3001, 0.2363, 0.1333), 1):
+        mean_x, mean_y = local_mean(x), local_mean(y)
+        covariance, variances = local_mean(x * y) - mean_x * mean_y, local_mean(x**2 + y**2) - mean_x**2 - mean_y**2
+        similarity = (2 * covariance + 0.03**2) / (variances + 0.03**2)
+        if scale == 5:
+            similarity *= (2 * mean_x * mean_y + 0.01**2) / (mean_x**2 + mean_y**2 + 0.01**2)
+        product *= similarity.mean() ** weight
+        x, y = (downscale_local_mean(values, (2, 2, 1)) for values in (x, y))
+    return product
+
+
 REFERENCES = {
     "lpips-vgg2": lambda pair: stock_lpips(pair, "vgg")[1][1],
     "lpips-vgg": lambda pair: stock_lpips(pair, "vgg")[0],
@@ -72,16 +93,21 @@ REFERENCES = {
             ..., 5:-5, 5:-5
         ].mean()
     ),
-    "ms-ssim": lambda pair: 1 - stock.multiscale_structural_similarity_index_measure(*tensors(pair), data_range=1.0),
+    "ms-ssim": lambda pair: 1 - multiscale_ssim(*pair),
 }
 
 
-@pytest.mark.parametrize("name", REFERENCES)
+def tiered(names):
+    on_vgg = ("lpips-vgg2", "lpips-vgg", "dists")
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name in on_vgg)) for name in names]
+
+
+@pytest.mark.parametrize("name", tiered(REFERENCES))
 def test_a_distance_equals_its_reference(name, pair):
     assert ours(name, *pair) == pytest.approx(float(REFERENCES[name](pair)), rel=1e-3)
 
 
-@pytest.mark.parametrize("name", DISTANCES)
+@pytest.mark.parametrize("name", tiered(DISTANCES))
 def test_a_distance_grows_with_the_damage_even_at_the_smallest_size(name, astronaut):
     photo = astronaut.crop((180, 80, 244, 144))
     versions = [photo, *(recompress(photo, quality=quality) for quality in (90, 10))]

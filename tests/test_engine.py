@@ -1,19 +1,15 @@
 """The tuned engine against stock libraries, and its meaning on real weights."""
 
-from unittest.mock import patch
-
 import numpy as np
 import pytest
 import torch
 from diffusers import AutoencoderKL
-from hypothesis import given
-from hypothesis import strategies as st
 
 import overpaint
-from overpaint.engine import hub, layers
 from overpaint.engine.autoencoder import Autoencoder
 from overpaint.engine.hardware import Hardware
 from overpaint.imaging.images import recompress
+from overpaint.runtime.names import SD_VAE, SDXL_VAE
 
 FACE = (128, 32, 320, 224)
 
@@ -38,12 +34,12 @@ def test_aeroblade_takes_the_smallest_error_over_autoencoders(tiny_autoencoder, 
     def scan(*names):
         return overpaint.scan(astronaut, detector="aeroblade", reconstruction={"size": 64, "autoencoders": names})[0]
 
-    both = scan(tiny_autoencoder, hub.SD_VAE)
-    assert (both.score, both.family) == (scan(hub.SD_VAE).score, hub.SD_VAE)
+    both = scan(tiny_autoencoder, SD_VAE)
+    assert (both.score, both.family) == (scan(SD_VAE).score, SD_VAE)
     assert both.score > scan(tiny_autoencoder).score
 
 
-@pytest.mark.parametrize("family", [hub.SD_VAE, hub.SDXL_VAE])
+@pytest.mark.parametrize("family", [SD_VAE, SDXL_VAE])
 def test_turn_flags_a_compressed_reconstruction_and_names_its_family(astronaut, rebuild, family):
     photo = astronaut.crop(FACE)
     real, fake = overpaint.scan([recompress(p, quality=90) for p in (photo, rebuild(photo, family))], detector="turn")
@@ -57,7 +53,7 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backen
 @pytest.mark.parametrize("device", DEVICES)
 def test_devices_and_precisions_agree(astronaut, rebuild, device):
     photo = astronaut.crop(FACE)
-    pictures = [photo, rebuild(photo, hub.SDXL_VAE)]
+    pictures = [photo, rebuild(photo, SDXL_VAE)]
     exact = overpaint.scan(pictures, detector="turn", device="cpu", precision="float32")
     fast = overpaint.scan(pictures, detector="turn", device=device, precision="bfloat16")
     assert [result.verdict for result in fast] == [result.verdict for result in exact]
@@ -68,13 +64,3 @@ def test_devices_and_precisions_agree(astronaut, rebuild, device):
 def test_a_model_that_cannot_be_had_is_one_line_with_its_name(astronaut, tmp_path):
     with pytest.raises(overpaint.SetupError, match=rf"^cannot load the model {tmp_path} [^\n]*local folder\.$"):
         overpaint.scan(astronaut, detector="turn", turn={"autoencoders": str(tmp_path)})
-
-
-@given(st.integers(1, 2), st.integers(1, 12), st.integers(1, 12), st.integers(1, 400))
-def test_winograd_equals_a_plain_convolution(count, height, width, strip):
-    torch.manual_seed(0)
-    conv, features = torch.nn.Conv2d(5, 7, 3, padding=1).requires_grad_(False), torch.randn(count, 5, height, width)
-    with patch.object(layers, "_STRIP_VALUES", strip):
-        ours = layers.Winograd(conv, Hardware.choose("cpu", "float32"))(features)
-    torch.testing.assert_close(ours, conv(features))
-    assert ours.is_contiguous(memory_format=torch.channels_last)  # diffusers' attention takes a view of it

@@ -15,7 +15,7 @@ from torchvision.transforms import functional as transforms
 
 import overpaint
 from overpaint import editors
-from overpaint.detectors import find_detector
+from overpaint.detectors import find_detector, run_detector
 from overpaint.editors import edits, roundtrip
 from overpaint.engine import hub, reconstruction, workspace
 from overpaint.engine.autoencoder import Autoencoder
@@ -23,6 +23,7 @@ from overpaint.engine.hardware import Hardware
 from overpaint.flows.edit import edit
 from overpaint.flows.scan import scan
 from overpaint.runtime.errors import SetupError
+from overpaint.runtime.names import DINOV2, EDITORS, SD_VAE
 from overpaint.settings import Settings
 
 KINDS = ("add", "fix", "sem")
@@ -50,8 +51,8 @@ def stock_error(tiny_autoencoder):
     return error
 
 
-def detect(photo, settings):
-    return find_detector(settings.detector).detect([photo], settings)[0]
+def detect(photo, settings, shared=None):
+    return run_detector([photo], settings, shared or workspace.Workspace())[0]
 
 
 def test_regap_is_the_signed_gap_under_each_rule(photo, exact, stock_error):
@@ -77,7 +78,7 @@ def test_hfi_and_rdd_are_their_formulas(photo, exact, stock_error):
 
 
 def test_rigid_is_the_cosine_of_dinov2s_features_under_noise(photo):
-    model = transformers.AutoModel.from_pretrained(**hub.pretrained_arguments(hub.DINOV2)).requires_grad_(False)
+    model = hub.load(DINOV2, transformers.AutoModel.from_pretrained).requires_grad_(False)
     small = transforms.resize(photo, (224, 224))
     clean = transforms.normalize(transforms.to_tensor(small), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))[None]
     noise = torch.randn(
@@ -90,11 +91,11 @@ def test_rigid_is_the_cosine_of_dinov2s_features_under_noise(photo):
 def test_on_real_weights_a_reconstruction_outscores_its_photo(photo, rebuild):
     real = photo.crop((16, 16, 144, 144))
     settings = Settings(reconstruction={"size": 128})
-    pictures = [real, rebuild(real, hub.SD_VAE)]
-    with workspace.Workspace().shared():
-        for name in ("regap", "hfi", "rdd"):
-            low, high = find_detector(name).detect(pictures, settings)
-            assert low.score < min(high.score, 0), name
+    pictures = [real, rebuild(real, SD_VAE)]
+    shared = workspace.Workspace()
+    for name in ("regap", "hfi", "rdd"):
+        low, high = find_detector(name).detect(pictures, settings, shared)
+        assert low.score < min(high.score, 0), name
 
 
 def test_one_reconstruction_serves_every_detector_and_distance(photo, exact, monkeypatch):
@@ -107,8 +108,8 @@ def test_one_reconstruction_serves_every_detector_and_distance(photo, exact, mon
         for detector in ("aeroblade", "hfi", "rdd", "regap")
         for distance in ("mse", "ssim")
     ]
-    with workspace.Workspace().shared():
-        together = [detect(photo, variant).score for variant in variants]
+    shared = workspace.Workspace()
+    together = [detect(photo, variant, shared).score for variant in variants]
     assert len(rebuilt) == 4 + 2 * len(KINDS)  # rdd's four views; each edit is made, and then rebuilt
     assert together == [detect(photo, variant).score for variant in variants]
 
@@ -142,7 +143,7 @@ def test_a_patch_has_a_fixed_area_and_follows_from_the_pixels(seed, side, kind):
     assert request.seed != edits.plan(view ^ 1, kind, 0.25).seed
 
 
-@pytest.fixture(scope="module", params=[*editors.EDITORS, "stable_diffusion", "instruct_pix2pix", "flux_kontext"])
+@pytest.fixture(scope="module", params=[*EDITORS, "stable_diffusion", "instruct_pix2pix", "flux_kontext"])
 def editor(request, tmp_path_factory):
     build = getattr(tiny_models, request.param, None)
     return build(tmp_path_factory.mktemp("pipeline")) if build else request.param
@@ -191,7 +192,7 @@ def test_edits_are_stored_and_a_scan_reuses_and_scores_them(exact, make_photos, 
     summary = edit([tmp_path / "photos"], exact)
     assert [path.name for path, made in summary.images if not isinstance(made, list)] == ["empty.png"]
     made = query(exact.out, "SELECT * FROM edits ORDER BY sha256, kind")
-    assert [(row["editor"], row["error_after"]) for row in made] == [(e, None) for e in editors.EDITORS] * 2
+    assert [(row["editor"], row["error_after"]) for row in made] == [(e, None) for e in EDITORS] * 2
     assert np.asarray(Image.open(exact.out / made[0]["mask_path"])).mean() == 255 / 4
 
     monkeypatch.setattr(edits, "repaint", None)

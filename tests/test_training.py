@@ -20,7 +20,7 @@ from overpaint.settings import Settings
 from overpaint.training import descent, fit_grain, fit_structure
 from overpaint.training.pairs import make_pairs, pack, unpack
 from overpaint.training.repaint import draw_repaint
-from overpaint.training.samples import draw_sample
+from overpaint.training.samples import draw_example
 
 CPU = Hardware.choose("cpu", "float32")
 
@@ -37,7 +37,7 @@ def identical_pairs(astronaut):
 @given(st.integers(0, 10**6), st.sampled_from([80, 126]), st.booleans())
 def test_no_degradation_tells_the_halves_of_a_pair_apart(identical_pairs, seed, side, spared):
     draw = random.Random(seed)
-    real, fake, mask = draw_sample(draw.choice(identical_pairs), side, draw, spared)
+    real, fake, mask = draw_example(draw.choice(identical_pairs), side, draw, spared)
     assert (real == fake).all()
     assert real.shape[:2] == mask.shape == (side, side)
 
@@ -47,7 +47,7 @@ def test_the_mask_stays_on_the_rebuilt_pixels(identical_pairs):
     marked = type(pair)(np.full_like(pair.real, 40), np.full_like(pair.real, 220), pair.segments, pair.jpeg)
     splices = 0
     for seed in range(80):
-        real, fake, mask = draw_sample(marked, 80, random.Random(seed), False)
+        real, fake, mask = draw_example(marked, 80, random.Random(seed), False)
         if 0.1 < mask.mean() / 255 < 0.9:
             splices += 1
             assert np.corrcoef((fake.astype(int) - real).mean(2).ravel(), mask.ravel())[0, 1] > 0.97
@@ -60,6 +60,17 @@ def test_a_repaint_differs_from_its_photo_only_near_its_mask(identical_pairs, se
     far = distance_transform_edt(mask == 0) > 24  # past the reach of a blur and a JPEG block
     far[:24] = far[-24:] = far[:, :24] = far[:, -24:] = False  # the mask may go on outside the window
     assert not far.any() or np.abs(fake.astype(int) - real)[far].mean() < 3
+
+
+def test_a_repaint_changes_what_its_mask_covers(identical_pairs):
+    """The halves of these pairs are equal, so any difference is the repaint's own. Not all splices get one."""
+    changes = []
+    for seed in range(60):
+        real, fake, mask = draw_repaint(identical_pairs, 112, random.Random(seed))
+        if 0.05 < (mask == 255).mean() < 0.95:
+            changes.append(np.abs(fake.astype(int) - real)[mask == 255].mean())
+    assert len(changes) > 20
+    assert np.mean(np.array(changes) > 2) > 0.5
 
 
 def test_pairs_keep_the_photos_jpeg_settings_only_on_its_grid(astronaut, tmp_path):

@@ -18,6 +18,7 @@ from prefect_ray.context import remote_options
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from overpaint.runtime import overrides, process
 from overpaint.runtime.errors import SetupError
 from overpaint.settings import Settings
 from overpaint.tasks import node
@@ -53,7 +54,8 @@ def connected(settings: Settings, needed: list[Path]) -> Iterator[Cluster]:
     try:
         if (head := urlsplit(f"//{address}")).port:  # Ray itself would keep trying for minutes
             socket.create_connection((head.hostname, head.port), _CONNECT_S).close()
-        ray.init(address, runtime_env=environment, log_to_driver=False, logging_level=logging.ERROR)
+        with overrides.environment(process.telemetry_switches()):
+            ray.init(address, runtime_env=environment, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError) as error:
         raise SetupError(f"found no Ray cluster at {address}. Run `ray start --head`, or unset ray.address.") from error
     try:

@@ -7,7 +7,7 @@ import secrets
 import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,12 +15,13 @@ import uvicorn
 from prefect.settings import temporary_settings
 from sqlalchemy.schema import CreateIndex, CreateTable
 
+from overpaint.runtime.overrides import environment
 
-def bypass_proxy() -> None:
+
+def bypass_proxy() -> AbstractContextManager[None]:
     """Or Prefect's client would send even loopback requests to a proxy."""
-    for name in ("NO_PROXY", "no_proxy"):
-        exempt = os.environ.get(name) or os.environ.get(name.swapcase())
-        os.environ[name] = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
+    exempt = {name: os.environ.get(name) or os.environ.get(name.swapcase()) for name in ("NO_PROXY", "no_proxy")}
+    return environment({name: f"{hosts},127.0.0.1" if hosts else "127.0.0.1" for name, hosts in exempt.items()})
 
 
 @contextmanager
@@ -38,7 +39,6 @@ def orchestrator() -> Iterator[None]:
     from prefect.server.api.server import create_app
     from prefect.server.database import provide_database_interface
 
-    bypass_proxy()
     listener = socket.create_server(("127.0.0.1", 0))
     password = f"overpaint:{secrets.token_hex()}"
     private: dict[Any, object] = {
@@ -50,11 +50,17 @@ def orchestrator() -> Iterator[None]:
         "server.database.connection_url": "sqlite+aiosqlite:///:memory:",
         "server.database.migrate_on_start": False,
         "server.register_blocks_on_start": False,
+        "server.analytics_enabled": False,
         "server.ui.enabled": False,
         "logging.to_api.enabled": False,
     }
     # Prefect saves the exception of a flow that fails, by default in the home folder and for good.
-    with listener, TemporaryDirectory() as spare, temporary_settings(private | {"results.local_storage_path": spare}):
+    with (
+        listener,
+        bypass_proxy(),
+        TemporaryDirectory() as spare,
+        temporary_settings(private | {"results.local_storage_path": spare}),
+    ):
         server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=True), log_config=None, log_level="critical"))
 
         async def serve() -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from prefect import Task
 from prefect.futures import PrefectFuture
 
+from overpaint.engine.workspace import Workspace
 from overpaint.flows.execution.workers import workers
 from overpaint.inputs.sources import Source
 from overpaint.runtime.errors import BadImage
@@ -50,7 +51,11 @@ def run_shards(
         task = task.with_options(persist_result=False)
     else:
         task = task.with_options(result_storage=partition.store.root / "prefect")
-    shards = (Shard(partition, dict(some), settings, details) for some in batched(items.items(), settings.shard_size))
+    workspace = Workspace(partition.store)
+    shards = (
+        Shard(partition, dict(some), settings, workspace, details)
+        for some in batched(items.items(), settings.shard_size)
+    )
     inputs: Iterable[Source] = chain(sources, (item for item in items.values() if isinstance(item, Source)))
     running: deque[tuple[Shard[Item], PrefectFuture[Any]]] = deque()
     done = 0

@@ -9,9 +9,11 @@ from typing import Any, Protocol
 
 from prefect import Task
 from prefect.futures import PrefectFuture
+from prefect.runtime import deployment
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from overpaint.inputs.sources import Source
+from overpaint.runtime import process
 from overpaint.runtime.errors import SetupError
 from overpaint.runtime.interrupts import interrupting
 from overpaint.settings import Settings
@@ -32,6 +34,12 @@ class _Thread(ThreadPoolTaskRunner[Any]):
     def cancel_all(self) -> None:
         with interrupting():
             super().cancel_all()
+
+
+def set_up_if_deployed() -> None:
+    """For the flows that deployments start. Such a run has a process of its own, which no command has set up."""
+    if deployment.id:
+        process.set_up()
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from typing import Any
 from PIL import Image
 
 from overpaint.context.objects import RatedObject, rate_objects
+from overpaint.engine.model_cache import release_models
+from overpaint.imaging.images import pillow_limits
 from overpaint.inputs.sources import Source, discover, identify
 from overpaint.object_detectors import find_object_detector
 from overpaint.runtime.errors import BadImage
@@ -16,6 +18,8 @@ from overpaint.scanning.calibration import find_calibration
 from overpaint.scanning.scoring import Decoded, Outcome, configuration, decode, examine
 from overpaint.scanning.verdicts import Finding, decide
 from overpaint.settings import load_settings
+
+__all__ = ["Result", "release_models", "scan"]
 
 Input = str | os.PathLike[str] | Image.Image
 
@@ -32,11 +36,13 @@ class Result(Finding):
     """With `context=True`."""
 
 
+@pillow_limits
 def scan(inputs: Input | Iterable[Input], *, params: str | Path | None = None, **settings: object) -> list[Result]:
     """One result for each image in these files, folders, manifests and PIL images, in their order.
 
     `settings` are the keys of `params.yaml`, such as `detector="turn"` or `turn={"tile": 128}`; `params` names such
-    a file. A bad image gives a result with a reason, and a bad setting raises `SetupError`.
+    a file. A bad image gives a result with a reason, and a bad setting raises `SetupError`. Models stay loaded for
+    the next call, until `release_models()`.
     """
     chosen = load_settings(Path(params) if params else None, settings)
     found = find_calibration(chosen, configuration(chosen))

@@ -9,8 +9,18 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from overpaint.engine import hub
 from overpaint.runtime.errors import SetupError
+from overpaint.runtime.names import (
+    CLASSIFIER_PREFIX,
+    DETECTORS,
+    DETR,
+    DINOV2,
+    EDITORS,
+    FOLDER_PREFIX,
+    SD_EMA_VAE,
+    SD_VAE,
+    SDXL_VAE,
+)
 from overpaint.storage import urls
 from overpaint.storage.store import Store
 
@@ -43,15 +53,12 @@ class Section(BaseModel):
 
 
 def _known_detector(name: str) -> str:
-    from overpaint.detectors import module_name
-
-    module_name(name)
+    if not (name in DETECTORS or name.startswith(CLASSIFIER_PREFIX)):
+        raise ValueError(f"there is no detector {name!r}; choose one of {', '.join(DETECTORS)} or hf:MODEL")
     return name
 
 
 def _known_editor(name: str) -> str:
-    from overpaint.editors import EDITORS, FOLDER_PREFIX
-
     if not (name in EDITORS or name.startswith(FOLDER_PREFIX) or "/" in name or Path(name).is_dir()):
         raise ValueError(f"there is no editor {name!r}; choose {', '.join(EDITORS)}, folder:DIR or a hub model")
     return name
@@ -69,7 +76,7 @@ Percentages = Annotated[tuple[Annotated[int, Field(ge=1, le=100)], ...], _LISTED
 
 
 class ReconstructionSettings(Section):
-    autoencoders: ModelNames = (hub.SD_VAE,)
+    autoencoders: ModelNames = (SD_VAE,)
     view: Literal["centre", "tile"] = "centre"
     size: int = Field(512, ge=64, le=1024, multiple_of=8)
     distance: Distance = "lpips-vgg2"
@@ -81,7 +88,7 @@ class EditSettings(Section):
     fix: EditorName = "roundtrip"
     sem: EditorName = "perturb"
     area: float = Field(0.25, gt=0, le=1)
-    autoencoder: str = hub.SD_VAE
+    autoencoder: str = SD_VAE
     size: int = Field(512, ge=64, le=2048)
     steps: int = Field(30, ge=2)
 
@@ -91,7 +98,7 @@ class RegapSettings(Section):
 
 
 class RigidSettings(Section):
-    model: str = hub.DINOV2
+    model: str = DINOV2
     noise: float = Field(0.05, gt=0)
 
 
@@ -127,7 +134,7 @@ class BenchSettings(Section):
 
 class DatasetSettings(Section):
     editor: EditorName = "splice"
-    finder: str = hub.DETR
+    finder: str = DETR
     confidence: float = Field(0.5, ge=0.05, le=1)
     attempts: int = Field(3, ge=1, le=3)
     smallest: float = Field(0.01, ge=0, le=1)
@@ -176,7 +183,7 @@ class EvaluationSettings(Section):
 
 
 class TrainSettings(Section):
-    autoencoders: ModelNames = (hub.SD_VAE, hub.SD_EMA_VAE, hub.SDXL_VAE)
+    autoencoders: ModelNames = (SD_VAE, SD_EMA_VAE, SDXL_VAE)
     rounds: int = Field(4, ge=1)
     grain_steps: int = Field(7000, ge=1)
     structure_steps: int = Field(1200, ge=1)
@@ -192,13 +199,13 @@ class SmallSettings(Section):
     fpr: float = 0.05
     size: int = 128
     editors: Names = ("perturb",)
-    autoencoders: Names = (hub.SDXL_VAE,)
+    autoencoders: Names = (SDXL_VAE,)
     jpeg_qualities: Percentages = (90, 60)
     crop_percentages: Percentages = (70,)
     splits: Splits = ("train",)
     steps: int = 2
     train: TrainSettings = TrainSettings(
-        autoencoders=(hub.SD_VAE,), rounds=1, grain_steps=100, structure_steps=30, seam_steps=30, region_steps=30
+        autoencoders=(SD_VAE,), rounds=1, grain_steps=100, structure_steps=30, seam_steps=30, region_steps=30
     )
 
     def overrides(self) -> dict[str, object]:
@@ -211,7 +218,7 @@ class PipelineSettings(Section):
     data: UserPath = Path("data/embedded.yaml")
     annotations: UserPath | None = None
     limit: int = Field(1000, ge=1)
-    autoencoders: ModelNames = (hub.SD_VAE, hub.SDXL_VAE)
+    autoencoders: ModelNames = (SD_VAE, SDXL_VAE)
     small: SmallSettings = SmallSettings()
 
     @property
@@ -220,7 +227,7 @@ class PipelineSettings(Section):
 
 
 class TurnSettings(Section):
-    autoencoders: ModelNames = (hub.SD_VAE, hub.SDXL_VAE)
+    autoencoders: ModelNames = (SD_VAE, SDXL_VAE)
     tile: int = Field(160, ge=64, le=1024, multiple_of=8)
 
 

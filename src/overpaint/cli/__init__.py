@@ -10,6 +10,7 @@ import warnings
 import typer
 
 from overpaint.cli import context, database, dataset, research, scanning
+from overpaint.runtime import process
 from overpaint.runtime.errors import SetupError
 
 app = typer.Typer(
@@ -28,6 +29,7 @@ app.add_typer(dataset.app, name="dataset")
 
 
 def main() -> None:
+    process.set_up()
     # Whatever matters to the user is a row or an error; the libraries' logs and warnings are noise.
     logging.disable()
     warnings.simplefilter("ignore")

@@ -50,6 +50,7 @@ def label(
     from overpaint.db.connection import open_database, writing
     from overpaint.db.labels import add_labels
     from overpaint.db.queries import reading
+    from overpaint.inputs.labels import parse_label
     from overpaint.inputs.sources import discover, identify_all
     from overpaint.output.tabular import printable
 
@@ -57,7 +58,7 @@ def label(
         sources = identify_all(discover(paths).sources)
     rows: dict[str, dict[str, str | None]] = {}
     for source in sources:
-        if source.sha256 and (said := (truth or "").strip().lower() or source.label):
+        if source.sha256 and (said := parse_label(truth) or source.label):
             row = {"sha256": source.sha256, "label": said, "generator": source.generator}
             if rows.setdefault(source.sha256, row)["label"] != said:
                 raise SetupError(f"{source.path} is labelled {said}, and a copy of it otherwise. Keep one label.")

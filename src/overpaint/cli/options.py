@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from overpaint.detectors import DETECTORS
+from overpaint.runtime.names import DETECTORS
 from overpaint.storage.urls import without_password
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from PIL import Image
 
 from overpaint.detectors import Evidence, trace, turn
+from overpaint.engine.workspace import Workspace
 from overpaint.settings import Settings
 from overpaint.tracer.weights import read_card, weights_path
 
@@ -23,9 +24,9 @@ def describe(settings: Settings) -> dict[str, object]:
     return {"version": 4, "trace": trace.describe(settings), "turn": turn.describe(settings)}
 
 
-def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None) -> list[Evidence]:
     fusion = read_card(weights_path(settings)).fusion
-    evidence = trace.detect(pictures, settings)
+    evidence = trace.detect(pictures, settings, workspace)
     # One tile, chosen for its texture, has nothing to say about a suspected region elsewhere.
     doubtful = [
         index
@@ -33,7 +34,7 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
         if _DOUBTFUL <= found.score < _DECISIVE and found.kind == "generated"
     ]
     for index, (turned, shared) in zip(
-        doubtful, turn.measure([pictures[index] for index in doubtful], settings), strict=True
+        doubtful, turn.measure([pictures[index] for index in doubtful], settings, workspace), strict=True
     ):
         first = evidence[index]
         added = min(_TURN_WEIGHT * (fusion.turn_scale(turned.score) - _TURN_FROM), _TURN_MOST)

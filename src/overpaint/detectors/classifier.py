@@ -1,14 +1,15 @@
 """`hf:NAME`: a user's own Hugging Face image classifier. The score is its log-odds of the labels that mean AI."""
 
 import re
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from overpaint.detectors import CLASSIFIER_PREFIX, Evidence
+from overpaint.detectors import Evidence
 from overpaint.engine import hub
+from overpaint.engine.model_cache import cached_model
 from overpaint.runtime.errors import SetupError
+from overpaint.runtime.names import CLASSIFIER_PREFIX
 from overpaint.settings import Settings
 
 if TYPE_CHECKING:
@@ -57,15 +58,17 @@ def _means_ai(labels: list[str], settings: Settings) -> list[bool]:
     return chosen
 
 
-@cache
+@cached_model()
 def _load(name: str, hardware: "Hardware") -> tuple[Any, Any]:
     import transformers
 
-    transformers.logging.disable_progress_bar()
-    with hub.loading(name):
-        source = hub.pretrained_arguments(name) | {"trust_remote_code": False}
-        processor = transformers.AutoImageProcessor.from_pretrained(**source)
-        model, report = transformers.AutoModelForImageClassification.from_pretrained(**source, output_loading_info=True)
+    def build(location: str, **options: Any) -> tuple[Any, Any, Any]:
+        options["trust_remote_code"] = False
+        processor = transformers.AutoImageProcessor.from_pretrained(location, **options)
+        loader = transformers.AutoModelForImageClassification
+        return processor, *loader.from_pretrained(location, **options, output_loading_info=True)
+
+    processor, model, report = hub.load(name, build)
     if report["missing_keys"]:  # transformers would fill them at random
         raise SetupError(f"{name} lacks the weights of a classifier. Name a model trained for image classification.")
     return processor, model.to(hardware.device, hardware.dtype).eval().requires_grad_(False)

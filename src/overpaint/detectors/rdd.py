@@ -5,6 +5,7 @@ from PIL import Image
 
 from overpaint.detectors import Evidence
 from overpaint.engine import reconstruction
+from overpaint.engine.workspace import Workspace
 from overpaint.settings import Settings
 
 _TURNED_WEIGHT = 0.5
@@ -14,11 +15,11 @@ def describe(settings: Settings) -> dict[str, object]:
     return {"version": 1, **reconstruction.describe(settings)}
 
 
-def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None) -> list[Evidence]:
     evidence = []
-    for view in (reconstruction.view(picture, settings) for picture in pictures):
+    for view in (reconstruction.view(picture, settings, workspace) for picture in pictures):
         blurred = reconstruction.low_pass(view)
-        errors = reconstruction.errors([view, blurred, np.rot90(view), np.rot90(blurred)], settings)
+        errors = reconstruction.errors([view, blurred, np.rot90(view), np.rot90(blurred)], settings, workspace)
         upright, turned = errors[1].value - errors[0].value, errors[3].value - errors[2].value
         reason = f"a slight blur moves its reconstruction error by {upright:+.4f}, and by {turned:+.4f} when turned"
         evidence.append(Evidence(upright - _TURNED_WEIGHT * turned, reason, family=errors[0].autoencoder))

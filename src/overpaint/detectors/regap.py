@@ -9,6 +9,7 @@ from PIL import Image
 from overpaint.detectors import Evidence
 from overpaint.editors import edits
 from overpaint.engine import reconstruction
+from overpaint.engine.workspace import Workspace
 from overpaint.settings import Settings
 
 NEEDS_EDITS = True
@@ -19,20 +20,21 @@ def describe(settings: Settings) -> dict[str, object]:
     return {"version": 1, **reconstruction.describe(settings), "edits": made_by, "combine": settings.regap.combine}
 
 
-def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
-    return [_probe(picture, settings) for picture in pictures]
+def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None) -> list[Evidence]:
+    workspace = workspace or Workspace()
+    return [_probe(picture, settings, workspace) for picture in pictures]
 
 
-def _probe(picture: Image.Image, settings: Settings) -> Evidence:
-    view = reconstruction.view(picture, settings)
-    attempts = [edits.make(view, kind, settings) for kind in settings.edits.kinds]
+def _probe(picture: Image.Image, settings: Settings, workspace: Workspace) -> Evidence:
+    view = reconstruction.view(picture, settings, workspace)
+    attempts = [edits.make(view, kind, settings, workspace) for kind in settings.edits.kinds]
     # A failed edit has a gap of 0, which lies above most photos' gaps: counted, it would convict them.
     made = {edit.kind: edited for edit, edited in attempts if edited is not None}
     failures = [f"{edit.kind} failed: {edit.failure}" for edit, _ in attempts if edit.failure]
     if not made:
         return Evidence(math.nan, "; ".join(failures), edits=tuple(edit for edit, _ in attempts))
 
-    before, *later = reconstruction.errors([view, *made.values()], settings)
+    before, *later = reconstruction.errors([view, *made.values()], settings, workspace)
     after = {kind: error.value for kind, error in zip(made, later, strict=True)}
     gaps = [value - before.value for value in after.values()]
     moves = ", ".join(f"{kind} {gap:+.4f}" for kind, gap in zip(after, gaps, strict=True))

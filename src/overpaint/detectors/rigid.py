@@ -1,13 +1,14 @@
 """RIGID (He, Chen and Ho, 2024): a little noise moves DINOv2's features further for a generated image."""
 
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from overpaint.detectors import Evidence
-from overpaint.engine import hub, workspace
+from overpaint.engine import hub
+from overpaint.engine.model_cache import cached_model
+from overpaint.engine.workspace import digest
 from overpaint.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     for picture in pictures:
         pixels = np.asarray(picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
         clean = normalise(to_tensor([pixels]))
-        draw = torch.Generator().manual_seed(int(workspace.digest(pixels)[:15], 16))
+        draw = torch.Generator().manual_seed(int(digest(pixels)[:15], 16))
         noisy = clean + settings.rigid.noise * torch.randn(clean.shape, generator=draw)
         features = model(torch.cat([clean, noisy]).to(device)).last_hidden_state[:, 0]
         cosine = float(torch.cosine_similarity(*features.cpu().double()[:, None]))
@@ -39,10 +40,9 @@ def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     return evidence
 
 
-@cache
+@cached_model()
 def _load(name: str, device: "torch.device") -> Any:
     """In float32 everywhere: bfloat16 would add noise as strong as that which is being measured."""
     from transformers import AutoModel
 
-    with hub.loading(name):
-        return AutoModel.from_pretrained(**hub.pretrained_arguments(name)).float().to(device).requires_grad_(False)
+    return hub.load(name, AutoModel.from_pretrained).float().to(device).requires_grad_(False)

@@ -5,7 +5,8 @@ from PIL import Image
 
 from overpaint.detectors import Evidence
 from overpaint.engine import hub
-from overpaint.engine.workspace import of_picture
+from overpaint.engine.workspace import Workspace
+from overpaint.runtime.names import DINOV2
 from overpaint.settings import Settings
 from overpaint.storage.store import file_sha256
 from overpaint.tracer.fusion import Fusion, Readings
@@ -20,21 +21,22 @@ _UNTOUCHED_ODDS, _UNTOUCHED_SHARE = -1, 0.15  # a part of the picture that clear
 
 def describe(settings: Settings) -> dict[str, object]:
     read_card(weights_path(settings))
-    return {"version": 2, "weights": file_sha256(weights_path(settings)), "backbone": hub.pin(hub.DINOV2)}
+    return {"version": 2, "weights": file_sha256(weights_path(settings)), "backbone": hub.pin(DINOV2)}
 
 
 def trained_on(settings: Settings) -> list[str]:
     return read_card(weights_path(settings)).photos
 
 
-def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None) -> list[Evidence]:
     from overpaint.engine.hardware import Hardware
     from overpaint.tracer.reader import load_tracer
 
     path = weights_path(settings)
     tracer = load_tracer(path, path.stat().st_mtime_ns, Hardware.of(settings))
     fusion = read_card(path).fusion
-    return [_weigh(of_picture(picture, tracer, tracer.read), fusion, picture.size) for picture in pictures]
+    workspace = workspace or Workspace()
+    return [_weigh(workspace.of_picture(picture, tracer, tracer.read), fusion, picture.size) for picture in pictures]
 
 
 def _weigh(readings: Readings, fusion: Fusion, size: tuple[int, int]) -> Evidence:

@@ -10,7 +10,9 @@ from PIL import Image
 
 from overpaint.detectors import Evidence
 from overpaint.engine import hub
+from overpaint.engine.workspace import Workspace
 from overpaint.imaging.texture import most_textured_tile
+from overpaint.runtime.names import VGG16
 from overpaint.settings import Settings
 
 _ERROR_FLOOR = 1e-3  # keeps the ratio of two negligible errors near 1
@@ -19,22 +21,24 @@ _SHARED_WEIGHT = 0.75
 
 
 def describe(settings: Settings) -> dict[str, object]:
-    models = [hub.pin(name) for name in (*settings.turn.autoencoders, hub.VGG16)]
+    models = [hub.pin(name) for name in (*settings.turn.autoencoders, VGG16)]
     return {"version": 1, "tile": settings.turn.tile, "models": models}
 
 
-def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
-    return [evidence for evidence, _ in measure(pictures, settings)]
+def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None) -> list[Evidence]:
+    return [evidence for evidence, _ in measure(pictures, settings, workspace)]
 
 
-def measure(pictures: list[Image.Image], settings: Settings) -> list[tuple[Evidence, float]]:
+def measure(
+    pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None
+) -> list[tuple[Evidence, float]]:
     """Each with the mean gap of the other autoencoders, which is large only if the content has a direction."""
     from overpaint.engine.error import error_maps
 
     names = settings.turn.autoencoders
     tiles = [np.asarray(most_textured_tile(picture, settings.turn.tile)) for picture in pictures]
     views = [view for tile in tiles for view in (tile, np.rot90(tile))]
-    errors = np.array([[errors.mean() for errors in error_maps(views, name, settings)] for name in names])
+    errors = np.array([[errors.mean() for errors in error_maps(views, name, settings, workspace)] for name in names])
     evidence = []
     for gaps in np.log((errors[:, 1::2] + _ERROR_FLOOR) / (errors[:, ::2] + _ERROR_FLOOR)).T:
         best = int(gaps.argmax())

@@ -1,6 +1,7 @@
-"""The editor contract, and the table of editors. ReGap's edits and the dataset builder both go through `repaint`."""
+"""The editor contract. ReGap's edits and the dataset builder both go through `repaint`."""
 
 import importlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol, cast
 
@@ -9,14 +10,9 @@ from PIL import Image
 
 from overpaint.imaging.images import Box, Pixels
 from overpaint.runtime.errors import SetupError
+from overpaint.runtime.names import EDITORS, FOLDER_PREFIX
 from overpaint.settings import Settings
 
-EDITORS = {
-    "splice": "overpaint.editors.splice",
-    "roundtrip": "overpaint.editors.roundtrip",
-    "perturb": "overpaint.editors.perturb",
-}
-FOLDER_PREFIX = "folder:"
 _LEAST_CHANGE = 0.25  # levels, on average over the repainted pixels
 _BLACK = 2  # levels
 
@@ -37,6 +33,8 @@ class Request:
     """For `splice`: an object, cut out by its alpha channel."""
     old: Image.Image | None = None
     """For `splice`: the mask of an object to take away first."""
+    described: Mapping[str, object] | None = None
+    """What the editor's `describe` gave, if the caller has it."""
 
     @property
     def box(self) -> Box:
@@ -52,6 +50,21 @@ class Repainted:
     """What the editor really went by: empty if it reads no text."""
 
 
+@dataclass(frozen=True)
+class Edit:
+    """One edit that a picture was probed with. The fields are columns of the table `edits`."""
+
+    kind: str
+    editor: str
+    prompt: str
+    seed: int
+    failure: str | None = None
+    path: str | None = None
+    mask_path: str | None = None
+    error_before: float | None = None
+    error_after: float | None = None
+
+
 class Editor(Protocol):
     def describe(self, name: str, settings: Settings) -> dict[str, object]:
         """All that decides an edit: a version, settings and pinned models."""
@@ -61,13 +74,13 @@ class Editor(Protocol):
 
 
 def find_editor(name: str) -> Editor:
-    """Any name that is not in the table is that of a diffusers pipeline."""
+    """Any name that is not in `EDITORS` is that of a diffusers pipeline."""
     other = "imported" if name.startswith(FOLDER_PREFIX) else "diffusion"
-    return cast(Editor, importlib.import_module(EDITORS.get(name, f"overpaint.editors.{other}")))
+    return cast(Editor, importlib.import_module(f"{__name__}.{name if name in EDITORS else other}"))
 
 
 def require_drawing(name: str) -> None:
-    if name.startswith(FOLDER_PREFIX) or name in EDITORS.keys() - {"splice"}:
+    if name.startswith(FOLDER_PREFIX) or (name in EDITORS and name != "splice"):
         raise SetupError(f"{name} cannot draw an object. Name splice or a diffusers pipeline.")
 
 

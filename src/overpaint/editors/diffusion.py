@@ -4,14 +4,15 @@ import inspect
 import json
 import math
 import re
-from functools import lru_cache
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from overpaint.editors import FailedEdit, Repainted, Request, pasted
-from overpaint.engine import hub
+from overpaint.engine import hub, model_cache
+from overpaint.engine.model_cache import cached_model
 from overpaint.settings import Settings
 
 if TYPE_CHECKING:
@@ -71,10 +72,10 @@ def edit(name: str, request: Request, settings: Settings) -> Repainted:
 
 def release() -> None:
     """Frees the pipelines' memory."""
-    _load.cache_clear()
+    model_cache.release(_load)
 
 
-@lru_cache(3)  # one for each of ReGap's edits
+@cached_model(most=3)  # one for each of ReGap's edits
 def _load(name: str, hardware: "Hardware") -> Any:
     import diffusers
 
@@ -85,8 +86,6 @@ def _load(name: str, hardware: "Hardware") -> Any:
         )
         # SDXL would otherwise watermark its output, if the package for that happens to be installed.
         options = {"add_watermarker": False} if "XL" in kind else {}
-        arguments = hub.pretrained_arguments(name, INDEX)
-        location = arguments.pop("pretrained_model_name_or_path")
-        pipeline = loader.from_pretrained(location, dtype=hardware.dtype, **arguments, **options)
+    pipeline = hub.load(name, partial(loader.from_pretrained, dtype=hardware.dtype, **options), INDEX)
     pipeline.set_progress_bar_config(disable=True)
     return pipeline.to(hardware.device)

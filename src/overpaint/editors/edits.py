@@ -5,15 +5,13 @@ The paper gives no masks or prompts. The gap grows with the repainted area, so h
 
 import math
 import random
-from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
-from overpaint.detectors import Edit
-from overpaint.editors import FailedEdit, Request, find_editor, repaint
-from overpaint.engine import workspace
+from overpaint.editors import Edit, FailedEdit, Request, find_editor, repaint
+from overpaint.engine.workspace import Workspace, digest
 from overpaint.imaging.classes import CLASSES, with_article
 from overpaint.imaging.images import Pixels, encode, open_image
 from overpaint.imaging.texture import BLOCK
@@ -28,44 +26,31 @@ EditResult = tuple[Edit, Pixels | None]
 """The record, and the edited picture unless the edit failed."""
 
 
-# Describing an editor can mean listing a large folder. Every run does it first, and its shards then look here.
-_latest_descriptions: dict[object, dict[str, object]] = {}
-
-
 def describe(kind: EditKind, settings: Settings) -> dict[str, object]:
     name = getattr(settings.edits, kind)
-    described = {
-        "kind": kind,
-        "plan": VERSION,
-        "area": settings.edits.area,
-        **find_editor(name).describe(name, settings),
-    }
-    _latest_descriptions[_recipe(kind, settings)] = described
-    return described
+    return {"kind": kind, "plan": VERSION, "area": settings.edits.area, **find_editor(name).describe(name, settings)}
 
 
-def _recipe(kind: EditKind, settings: Settings) -> Hashable:
-    chosen = settings.edits
-    return kind, getattr(chosen, kind), *chosen.model_dump(exclude={"kinds", "add", "fix", "sem"}).values()
-
-
-def make(view: Pixels, kind: EditKind, settings: Settings) -> EditResult:
+def make(view: Pixels, kind: EditKind, settings: Settings, workspace: Workspace | None = None) -> EditResult:
     """From the workspace or its store if it is there."""
-    shared, key, recipe = workspace.current(), workspace.digest(view), _recipe(kind, settings)
-    partition = (
-        shared.store.partition("edits", _latest_descriptions.get(recipe) or describe(kind, settings))
-        if shared.store
-        else None
-    )
-    return shared.remember(
-        ("edit", key, recipe),
-        lambda: (partition and _load(partition, key)) or _make(view, key, kind, settings, partition),
-    )
+    workspace, key, chosen = workspace or Workspace(), digest(view), settings.edits
+    recipe = kind, getattr(chosen, kind), *chosen.model_dump(exclude={"kinds", "add", "fix", "sem"}).values()
+    if recipe not in workspace.editors:
+        workspace.editors[recipe] = describe(kind, settings)
+    described = workspace.editors[recipe]
+    partition = workspace.store.partition("edits", described) if workspace.store else None
+
+    def load_or_make() -> EditResult:
+        if partition and (stored := _load(partition, key)):
+            return stored
+        return _make(replace(plan(view, kind, chosen.area), described=described), key, settings, partition)
+
+    return workspace.remember(("edit", key, recipe), load_or_make)
 
 
 def plan(view: Pixels, kind: EditKind, area: float) -> Request:
     """All of it follows from the pixels, so an image gets the same edits in every run and on every worker."""
-    draw = random.Random(f"{workspace.digest(view)}-{kind}")
+    draw = random.Random(f"{digest(view)}-{kind}")
     height, width, _ = view.shape
     mask = Image.new("L", (width, height), 255 * (kind == "sem"))
     across, down = (max(1, round(side * math.sqrt(area) / BLOCK)) * BLOCK for side in (width, height))
@@ -75,8 +60,8 @@ def plan(view: Pixels, kind: EditKind, area: float) -> Request:
     return Request(view, mask, prompt, draw.getrandbits(31), kind)
 
 
-def _make(view: Pixels, key: str, kind: EditKind, settings: Settings, partition: Partition | None) -> EditResult:
-    request, editor = plan(view, kind, settings.edits.area), getattr(settings.edits, kind)
+def _make(request: Request, key: str, settings: Settings, partition: Partition | None) -> EditResult:
+    kind, editor = request.kind, getattr(settings.edits, request.kind)
     try:
         result = repaint(editor, request, settings)
         edit, edited = Edit(kind, editor, result.prompt, request.seed), result.picture

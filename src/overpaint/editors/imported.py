@@ -4,19 +4,20 @@
 `NAME.mask.png` and `NAME.txt` beside the edit may give its mask and prompt.
 """
 
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from overpaint.editors import FOLDER_PREFIX, FailedEdit, Repainted, Request
-from overpaint.engine import workspace
+from overpaint.editors import FailedEdit, Repainted, Request
+from overpaint.engine.model_cache import cached_model
+from overpaint.engine.workspace import digest
 from overpaint.imaging.images import open_file
 from overpaint.imaging.masks import read_mask
 from overpaint.inputs.sources import IMAGE_SUFFIXES
 from overpaint.runtime.errors import BadImage, SetupError
+from overpaint.runtime.names import FOLDER_PREFIX
 from overpaint.settings import Settings
 from overpaint.storage.store import folder_digest
 
@@ -31,20 +32,14 @@ class _Index(NamedTuple):
     """By subfolder and name."""
 
 
-_latest_digests: dict[Path, str] = {}
-
-
 def describe(name: str, settings: Settings) -> dict[str, object]:
-    folder = _folder(name)
-    _latest_digests[folder] = folder_digest(folder)
-    return {"editor": f"imported@{_latest_digests[folder]}", "version": 1}
+    return {"editor": f"imported@{folder_digest(_folder(name))}", "version": 1}
 
 
 def edit(name: str, request: Request, settings: Settings) -> Repainted:
     folder = _folder(name)
-    # Every run describes its editors first, so the folder is not listed again for each picture.
-    names, files = _index(folder, _latest_digests.get(folder) or folder_digest(folder))
-    stem = names.get(workspace.digest(request.picture))
+    names, files = _index(folder, (request.described or describe(name, settings))["editor"])
+    stem = names.get(digest(request.picture))
     if stem is None:
         raise FailedEdit(f"no picture in {folder / ORIGINALS} has the pixels of this one's view")
     if (path := files.get((request.kind, stem))) is None:
@@ -71,8 +66,8 @@ def _folder(name: str) -> Path:
     return folder
 
 
-@lru_cache(3)
-def _index(folder: Path, _digest: str) -> _Index:
+@cached_model(most=3)
+def _index(folder: Path, _contents: object) -> _Index:
     index = _Index({}, {})
     for path in (path for path in sorted(folder.glob("*/*")) if path.suffix.lower() in IMAGE_SUFFIXES):
         if (other := index.files.setdefault((path.parent.name, path.stem), path)) != path:
@@ -80,7 +75,7 @@ def _index(folder: Path, _digest: str) -> _Index:
     for (subfolder, stem), path in index.files.items():
         if subfolder == ORIGINALS:
             try:
-                index.names[workspace.digest(np.asarray(open_file(path)))] = stem
+                index.names[digest(np.asarray(open_file(path)))] = stem
             except BadImage:
                 continue  # its picture then gets a failed edit that names this folder
     return index

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor
 from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_pixels, to_tensor
 from overpaint.engine.layers import FoldedUpsampler, LeanBlock
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.images import Pixels
 from overpaint.runtime.errors import SetupError
 
@@ -24,7 +24,7 @@ def _tune(model: Any, hardware: Hardware) -> None:
     for stage in [stage for stage in model.modules() if hasattr(stage, "resnets")]:
         for index, block in enumerate(stage.resnets):
             if LeanBlock.can_replace(block):
-                stage.resnets[index] = LeanBlock(block, precise if stage in exact else hardware)
+                stage.resnets[index] = LeanBlock(block)
         if getattr(stage, "upsamplers", None):
             stage.upsamplers[0] = FoldedUpsampler(stage.upsamplers[0].conv)
 
@@ -86,6 +86,6 @@ class Autoencoder:
         return results
 
 
-@cache
+@cached_model()
 def load_autoencoder(name: str, hardware: Hardware, differentiable: bool = False) -> Autoencoder:
     return Autoencoder(name, hardware, differentiable)

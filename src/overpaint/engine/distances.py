@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import nn
 
 from overpaint.engine import hub, vgg
 from overpaint.engine.hardware import Hardware, to_tensor
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.images import Pixels
 from overpaint.settings import Distance
 
@@ -56,12 +57,12 @@ def _lpips_vgg(picture: Pixels, other: Pixels, hardware: Hardware) -> float:
     return sum(float(errors.mean()) for errors in vgg.lpips_maps(picture, other, hardware, range(5)))
 
 
-@cache
+@cached_model()
 def _stock_lpips(backbone: str, device: torch.device) -> nn.Module:
-    from torchmetrics.image import LearnedPerceptualImagePatchSimilarity
+    from lpips import LPIPS
 
     with hub.loading(f"{backbone}net from torchvision"):
-        return LearnedPerceptualImagePatchSimilarity(backbone).net.to(device)  # type: ignore[arg-type]
+        return LPIPS(net=backbone, verbose=False).to(device)
 
 
 @torch.inference_mode()

@@ -1,10 +1,6 @@
 """Where models run, and in which precision."""
 
-import ctypes
-import platform
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -18,8 +14,6 @@ from overpaint.settings import Settings
 Model = TypeVar("Model", bound=nn.Module)
 
 GPU_BATCH_PIXELS = 8 * 512 * 512
-_USUAL_ROWS, _USUAL_SIDE = 1024, 64
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -37,8 +31,6 @@ class Hardware:
             raise SetupError(f"PyTorch finds no {device} device here. Use --device auto or --device cpu.")
         if precision == "auto":
             precision = "bfloat16" if _has_bfloat16(device) else "float32"
-        if device == "cpu":
-            _keep_freed_memory()
         return cls(torch.device(device), getattr(torch, precision))
 
     @classmethod
@@ -53,27 +45,6 @@ class Hardware:
     def cast(self, batch: Tensor) -> Tensor:
         return batch.to(self.device, self.dtype, memory_format=torch.channels_last)
 
-    def linear(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Callable[[Tensor], Tensor]:
-        """A layer without a derivative. oneDNN runs it a quarter faster if its weights are laid out once."""
-        if self._packs_weights():
-            packed, after = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS), "gelu" if gelu else "none"
-            return lambda rows: torch.ops.mkldnn._linear_pointwise(rows, packed, bias, after, [], "none")
-        activation = nn.GELU() if gelu else nn.Identity()
-        return lambda rows: activation(nn.functional.linear(rows, weight, bias))
-
-    def convolution(self, layer: nn.Conv2d) -> Callable[[Tensor], Tensor]:
-        """Likewise. It counts on small tiles, where laying out the weights takes a fifth of the time."""
-        if not self._packs_weights():
-            return layer
-        shape, bias = (layer.padding, layer.stride, layer.dilation, layer.groups), layer.bias
-        usual = [1, layer.in_channels, _USUAL_SIDE, _USUAL_SIDE]
-        packed = torch.ops.mkldnn._reorder_convolution_weight(layer.weight, *shape, usual)
-        return lambda grids: torch.ops.mkldnn._convolution_pointwise(grids, packed, bias, *shape, "none", [], "")
-
-    def _packs_weights(self) -> bool:
-        native = torch.cpu._is_avx2_supported if self.dtype == torch.float32 else torch.cpu._is_avx512_bf16_supported
-        return self.device.type == "cpu" and torch.backends.mkldnn.is_available() and native()
-
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
@@ -82,19 +53,11 @@ class Hardware:
         return 1 if self.device.type == "cpu" else max(1, GPU_BATCH_PIXELS // pixels_each)
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and faulting the pages in again takes an eighth of a scan."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, megabytes in ((_M_MMAP_THRESHOLD, 256), (_M_TRIM_THRESHOLD, 512), (_M_TOP_PAD, 64)):
-            ctypes.CDLL(None).mallopt(option, megabytes << 20)
-
-
 def _has_bfloat16(device: str) -> bool:
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     # oneDNN also emulates bfloat16 on plain AVX-512, where it is slower than float32.
-    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def to_tensor(pictures: list[Pixels]) -> Tensor:

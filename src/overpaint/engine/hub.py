@@ -1,23 +1,22 @@
 """Model names, pinned to exact weights: `owner/name[/subfolder][@revision]`, or a local folder."""
 
+import os
 import re
-from contextlib import AbstractContextManager, suppress
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
+from overpaint.engine.model_cache import commits
 from overpaint.runtime.errors import in_one_line
+from overpaint.runtime.names import DETR, DINOV2, SD_EMA_VAE, SD_VAE, SDXL_VAE, VGG16
+from overpaint.runtime.overrides import Attributes
 from overpaint.storage.store import folder_digest
 
-SD_VAE = "stabilityai/sd-vae-ft-mse"
-SD_EMA_VAE = "stabilityai/sd-vae-ft-ema"
-SDXL_VAE = "stabilityai/sdxl-vae"
-VGG16 = "timm/vgg16.tv_in1k"
-DINOV2 = "facebook/dinov2-small"
-DETR = "facebook/detr-resnet-50"
+Model = TypeVar("Model")
 
 _CONFIG = "config.json"
-_PATIENCE_S = 10
 
 # The shipped calibrations and weights were made with these commits.
 PINNED = {
@@ -29,9 +28,6 @@ PINNED = {
     DETR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
 }
 
-RESOLVED: dict[str, str] = {}
-"""The commit that each other name stood for when it was first used, to which a run and all its workers keep."""
-
 
 class _Address(NamedTuple):
     repo: str
@@ -39,17 +35,29 @@ class _Address(NamedTuple):
     revision: str
 
 
-def loading(name: str) -> AbstractContextManager[None]:
-    return in_one_line(f"cannot load the model {name}", "Check the name and the connection, or name a local folder.")
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """A failure within it becomes one line. Telemetry, which the hub takes no argument for, is off unless it is set."""
+    quiet = nullcontext() if "HF_HUB_DISABLE_TELEMETRY" in os.environ else _without_telemetry()
+    fix = "Check the name and the connection, or name a local folder."
+    with in_one_line(f"cannot load the model {name}", fix), quiet:
+        yield
+
+
+@cache
+def _without_telemetry() -> Attributes:
+    from huggingface_hub import constants
+
+    return Attributes((constants, "HF_HUB_DISABLE_TELEMETRY", True))
 
 
 def _address(name: str, index: str) -> _Address:
     location, _, revision = name.partition("@")
     parts = location.split("/")
     address = _Address("/".join(parts[:2]), "/".join(parts[2:]), revision or PINNED.get(location, "main"))
-    if name not in RESOLVED and not _is_commit(address.revision):
-        RESOLVED[name] = _download(name, address, index).parents[len(parts[2:])].name
-    return address._replace(revision=RESOLVED.get(name, address.revision))
+    if name not in commits and not _is_commit(address.revision):
+        commits[name] = _download(name, address, index).parents[len(parts[2:])].name
+    return address._replace(revision=commits.get(name, address.revision))
 
 
 def _download(name: str, address: _Address, filename: str) -> Path:
@@ -57,27 +65,14 @@ def _download(name: str, address: _Address, filename: str) -> Path:
 
     download = partial(hf_hub_download, address.repo, filename, subfolder=address.subfolder, revision=address.revision)
     with loading(name):
-        with suppress(FileNotFoundError):
-            if _is_commit(address.revision) or _is_offline():
+        if _is_commit(address.revision):
+            with suppress(FileNotFoundError):
                 return Path(download(local_files_only=True))
-        if _is_offline():
-            raise ConnectionError("it has not been downloaded, and Hugging Face cannot be reached")
         return Path(download())
 
 
 def _is_commit(revision: str) -> bool:
     return bool(re.fullmatch("[0-9a-f]{40}", revision))
-
-
-def _is_offline() -> bool:
-    """Left to themselves, the libraries try for half a minute for each file, even for those that a model lacks."""
-    from huggingface_hub import constants, get_session
-
-    try:
-        get_session().head(constants.ENDPOINT, timeout=_PATIENCE_S)
-    except Exception:  # the kinds differ between releases of the library
-        return True
-    return False
 
 
 def pin(name: str, index: str = _CONFIG) -> str:
@@ -95,10 +90,17 @@ def fetch(name: str, *filenames: str) -> Path:
     return folder
 
 
-def pretrained_arguments(name: str, index: str = _CONFIG) -> dict[str, Any]:
-    """What tells a library's `from_pretrained` to load exactly the pinned weights."""
-    if Path(name).is_dir() or _is_offline():
-        return {"pretrained_model_name_or_path": str(fetch(name, index))}
-    repo, subfolder, revision = _address(name, index)
-    arguments = {"pretrained_model_name_or_path": repo, "revision": revision}
-    return arguments | ({"subfolder": subfolder} if subfolder else {})
+def load(name: str, build: Callable[..., Model], index: str = _CONFIG) -> Model:
+    """The pinned model. `build` is a library's `from_pretrained`, or takes its arguments and loads the weights last.
+
+    What has been downloaded is tried first: without a network, the libraries would wait half a minute for each file,
+    even for those that the model lacks. If its weights are there, so is all that `build` fetched before them.
+    """
+    folder = str(fetch(name, index))
+    with loading(name):
+        if Path(name).is_dir():
+            return build(folder)
+        with suppress(Exception):  # the libraries report a missing file in many ways
+            return build(folder)
+        repo, subfolder, revision = _address(name, index)
+        return build(repo, revision=revision, **({"subfolder": subfolder} if subfolder else {}))

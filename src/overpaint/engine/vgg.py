@@ -1,11 +1,10 @@
 """The distances on VGG16: LPIPS (Zhang et al., 2018) and DISTS (Ding et al., 2020).
 
-torchmetrics carries their published channel weights, but its own classes build all of VGG from torchvision's server
-and cannot stop at the second tap. These take the backbone from the hub, and run only the stages that are asked for.
+Their published channel weights come with lpips and torchmetrics, whose own classes build all of VGG from torchvision's
+server and cannot stop at the second tap. These take the backbone from the hub, and run only the stages asked for.
 """
 
 from collections.abc import Iterator
-from functools import cache
 from importlib.metadata import distribution
 
 import torch
@@ -15,7 +14,9 @@ from torch.nn import functional
 
 from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_tensor
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.images import Pixels
+from overpaint.runtime.names import VGG16
 
 _STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))  # where VGG16 has its convolutions
 _SHIFT = torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1)
@@ -24,10 +25,10 @@ _HANN = torch.tensor([0.25, 0.5, 0.25])
 _DISTS_FLOOR = 1e-6
 
 
-@cache
+@cached_model()
 def _stage(index: int, hardware: Hardware) -> nn.Module:
     layers: list[nn.Module] = []
-    with safe_open(hub.fetch(hub.VGG16, "model.safetensors") / "model.safetensors", "pt") as vgg:
+    with safe_open(hub.fetch(VGG16, "model.safetensors") / "model.safetensors", "pt") as vgg:
         for place in _STAGES[index]:
             weights = {part: vgg.get_tensor(f"features.{place}.{part}") for part in ("weight", "bias")}
             layers += [nn.Conv2d(weights["weight"].shape[1], len(weights["weight"]), 3, padding=1), nn.ReLU(True)]
@@ -35,9 +36,9 @@ def _stage(index: int, hardware: Hardware) -> nn.Module:
     return hardware.place(nn.Sequential(*layers))
 
 
-@cache
-def _published(name: str, device: torch.device) -> dict[str, Tensor]:
-    path = distribution("torchmetrics").locate_file(f"torchmetrics/functional/image/{name}")
+@cached_model()
+def _published(package: str, name: str, device: torch.device) -> dict[str, Tensor]:
+    path = distribution(package).locate_file(f"{package}/{name}")
     return torch.load(str(path), device, weights_only=True)
 
 
@@ -58,7 +59,7 @@ def _l2_pool(features: Tensor) -> Tensor:
 @torch.inference_mode()
 def lpips_maps(picture: Pixels, other: Pixels, hardware: Hardware, taps: range) -> list[Tensor]:
     """The distance at each place, for each tap. The sum of their means is the LPIPS value."""
-    heads, maps = _published("lpips_models/vgg.pth", hardware.device), []
+    heads, maps = _published("lpips", "weights/v0.1/vgg.pth", hardware.device), []
     for index, features in enumerate(_taps(to_tensor([picture, other]), hardware, taps.stop)):
         if index in taps:
             first, second = functional.normalize(features.permute(0, 2, 3, 1).float(), dim=-1, eps=1e-10)
@@ -77,6 +78,6 @@ def dists(picture: Pixels, other: Pixels, hardware: Hardware) -> float:
         textures.append((2 * means.prod(0) + _DISTS_FLOOR) / (means.square().sum(0) + _DISTS_FLOOR))
         covariance, variances = (places[0] * places[1]).mean(0), places.square_().mean(1).sum(0)
         structures.append((2 * covariance + _DISTS_FLOOR) / (variances + _DISTS_FLOOR))
-    published = _published("dists_models/weights.pt", hardware.device)
+    published = _published("torchmetrics", "functional/image/dists_models/weights.pt", hardware.device)
     weights = torch.cat([published["alpha"].flatten(), published["beta"].flatten()])
     return float((1 - torch.cat(textures + structures)) @ weights / weights.sum())

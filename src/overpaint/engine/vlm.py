@@ -12,6 +12,7 @@ from torch import Tensor
 
 from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware
+from overpaint.engine.model_cache import cached_model
 
 SIDE = 512  # px
 _REMEMBERED_PICTURES = 4096  # 300 MB for SmolVLM-256M
@@ -21,10 +22,11 @@ class Vlm:
     def __init__(self, name: str, hardware: Hardware) -> None:
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        with hub.loading(name):
-            source = hub.pretrained_arguments(name)
-            self.processor = AutoProcessor.from_pretrained(**source)
-            model = AutoModelForImageTextToText.from_pretrained(**source, dtype=hardware.dtype)
+        def build(location: str, **options: Any) -> tuple[Any, Any]:
+            processor = AutoProcessor.from_pretrained(location, **options)
+            return processor, AutoModelForImageTextToText.from_pretrained(location, **options, dtype=hardware.dtype)
+
+        self.processor, model = hub.load(name, build)
         self.model, self.tokenizer = model.to(hardware.device), self.processor.tokenizer
         self.tokenizer.padding_side = "left"
         if model.config.model_type in ("idefics3", "smolvlm"):
@@ -73,6 +75,6 @@ def _see_each_picture_once(model: Any) -> None:
     model.get_image_features = remembering
 
 
-@functools.lru_cache(1)
+@cached_model(most=1)
 def load_vlm(name: str, hardware: Hardware) -> Vlm:
     return Vlm(name, hardware)

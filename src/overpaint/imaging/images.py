@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from overpaint.runtime.errors import BadImage
+from overpaint.runtime.overrides import Attributes
 
 Pixels = NDArray[np.uint8]
 """Height x width x 3, RGB."""
@@ -32,16 +34,20 @@ _TO_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
-pillow_heif.register_heif_opener()
-# Pillow warns above its limit and refuses above twice its limit, which by default is short of ours.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # generators embed workflows of megabytes
+pillow_limits = Attributes(
+    (Image, "MAX_IMAGE_PIXELS", MAX_PIXELS),  # by default it warns from 89 megapixels, and refuses from twice that
+    (PngImagePlugin, "MAX_TEXT_CHUNK", PngImagePlugin.MAX_TEXT_MEMORY),  # generators embed workflows of megabytes
+)
+"""Within it, Pillow opens and crops all that we accept."""
+
+_register_heif = cache(pillow_heif.register_heif_opener)
 
 
 @contextmanager
 def _decoding() -> Iterator[None]:
     try:
-        yield
+        with pillow_limits:
+            yield
     except MemoryError:
         raise  # says nothing about the file
     except Image.DecompressionBombError as error:
@@ -65,6 +71,7 @@ def open_image(content: bytes, enough: int | None = None) -> Image.Image:
     """With `enough`, a JPEG is decoded at a fraction of its size, but at no less than that many px a side."""
     if not content:
         raise BadImage("the file is empty")
+    _register_heif()
     with _decoding():
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if enough:
@@ -109,6 +116,7 @@ def encode(image: Image.Image, format: str, **options: object) -> bytes:
     return buffer.getvalue()
 
 
+@pillow_limits
 def recompress(image: Image.Image, format: str = "JPEG", **options: object) -> Image.Image:
     """The picture after one lossy save."""
     return Image.open(io.BytesIO(encode(image, format, **options)), formats=[format])

@@ -6,7 +6,6 @@ its place. How much each step raises or lowers a class is the evidence on one cr
 
 import json
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from overpaint.engine import hub
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.boxes import SceneObject
 from overpaint.imaging.classes import CLASSES
 from overpaint.imaging.images import Box
@@ -113,7 +113,7 @@ class ContextModel(nn.Module):
         return self(query(box, others, longest), torch.tensor([len(CRITERIA) - 1]))[0].exp().tolist()
 
 
-@cache
+@cached_model()
 def load_context_model(path: Path, _modified_ns: int) -> ContextModel:
     model = ContextModel()
     with hub.loading(str(path)):

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from overpaint.engine import hub
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.boxes import outlined
 from overpaint.judges import INTRODUCTION, QUESTIONS, Case, Rating, Ratings, local
 from overpaint.runtime.errors import BadImage
@@ -82,7 +82,7 @@ def _address(name: str, criterion: str) -> str:
     return f"{location}/{FOLDERS[criterion]}{at}{revision}"
 
 
-@lru_cache(1)
+@cached_model(most=1)
 def _load(name: str, _pins: str, hardware: "Hardware") -> "Vlm":
     from peft import PeftModel
 

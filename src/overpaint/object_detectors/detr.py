@@ -1,11 +1,11 @@
 """DETR, or any other object detector that transformers loads."""
 
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
 from overpaint.engine import hub
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.boxes import SceneObject, rounded
 from overpaint.object_detectors import LEAST_CONFIDENCE
 from overpaint.settings import Settings
@@ -52,13 +52,14 @@ def find(name: str, picture: Image.Image, settings: Settings) -> list[SceneObjec
     ]
 
 
-@cache
+@cached_model()
 def _load(name: str, hardware: "Hardware") -> tuple[Any, Any]:
     import torch
     from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-    with hub.loading(name):
-        source = hub.pretrained_arguments(name)
-        processor = AutoImageProcessor.from_pretrained(**source)
-        model = AutoModelForObjectDetection.from_pretrained(**source)
+    def build(location: str, **options: Any) -> tuple[Any, Any]:
+        processor = AutoImageProcessor.from_pretrained(location, **options)
+        return processor, AutoModelForObjectDetection.from_pretrained(location, **options)
+
+    processor, model = hub.load(name, build)
     return processor, model.to(hardware.device, memory_format=torch.channels_last).eval()

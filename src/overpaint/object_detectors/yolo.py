@@ -14,9 +14,11 @@ import numpy as np
 from PIL import Image
 
 from overpaint.engine import hub
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.boxes import SceneObject, rounded
 from overpaint.object_detectors import LEAST_CONFIDENCE, YOLO_PREFIX
 from overpaint.runtime.errors import SetupError
+from overpaint.runtime.overrides import Attributes
 from overpaint.settings import Settings
 from overpaint.storage.store import file_sha256
 
@@ -52,7 +54,7 @@ def _checkpoint(name: str) -> Path:
     return path
 
 
-@cache
+@cached_model()
 def _load(path: Path, _modified_ns: int) -> Any:
     from ultralytics import YOLO
 
@@ -71,16 +73,15 @@ def _contained() -> Iterator[None]:
     import cv2
     import torch
 
-    patched = [(Image, "open"), (torch, "save"), *((cv2, name) for name in ("imread", "imwrite", "imshow"))]
-    originals = [getattr(*place) for place in patched]
+    # It replaces these functions, and would change how tensors are printed.
+    replaced = [(Image, "open"), (torch, "save"), *((cv2, name) for name in ("imread", "imwrite", "imshow"))]
+    kept = Attributes(*((*place, getattr(*place)) for place in replaced), (torch, "set_printoptions", lambda **_: None))
     environment, threads, cv2_threads = dict(os.environ), torch.get_num_threads(), cv2.getNumThreads()
     os.environ.update(_SWITCHES, YOLO_CONFIG_DIR=_settings_folder().name)
     try:
-        with warnings.catch_warnings(), np.printoptions(), torch._tensor_str.printoptions():
+        with kept, warnings.catch_warnings(), np.printoptions():
             yield
     finally:
-        for place, original in zip(patched, originals, strict=True):
-            setattr(*place, original)
         for added in os.environ.keys() - environment.keys():
             del os.environ[added]
         os.environ.update(environment)

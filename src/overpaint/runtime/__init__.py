@@ -1,1 +1,1 @@
-"""What every other package needs while it runs: errors, interrupts, progress and streams."""
+"""What every other package needs while it runs: errors, names, progress, and the set-up of a process."""

@@ -57,11 +57,7 @@ def calibration_path(folder: Path, configuration: Mapping[str, object]) -> Path:
 
 def find_calibration(settings: Settings, configuration: Mapping[str, object]) -> tuple[Calibration, Path] | None:
     """The named file, else the user's own under the output folder, else the shipped one for this configuration."""
-    valid = [configuration]
-    if (configuration["detector"], configuration.get("version")) == ("auto", 4) and not settings.trace.weights:
-        # With the shipped weights no score lies above version 3's, whose calibrations thus still bound false alarms.
-        valid.append({**configuration, "version": 3})
-    usual = [*(calibration_path(settings.out, one) for one in valid), calibration_path(SHIPPED, configuration)]
+    usual = [calibration_path(folder, configuration) for folder in (settings.out, SHIPPED)]
     path = settings.calibration or next((path for path in usual if path.exists()), None)
     if path is None:
         return None
@@ -74,7 +70,7 @@ def find_calibration(settings: Settings, configuration: Mapping[str, object]) ->
         ) from error
     keys = {*configuration, *calibration.configuration}
     differing = sorted(key for key in keys if calibration.configuration.get(key) != configuration.get(key))
-    if differing and calibration.configuration not in valid:
+    if differing:
         raise SetupError(
             f"the calibration {path} belongs to another configuration (it differs in {', '.join(differing)}). "
             "Run `overpaint calibrate` with the settings of this scan."

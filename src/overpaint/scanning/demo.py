@@ -6,16 +6,16 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-from overpaint.engine import hub
 from overpaint.engine.autoencoder import load_autoencoder
 from overpaint.engine.hardware import Hardware
 from overpaint.imaging.images import encode
+from overpaint.runtime.names import SD_VAE, SDXL_VAE
 from overpaint.runtime.progress import progress_bar
 from overpaint.settings import Settings
 from overpaint.storage.store import write_atomically
 
 # Each is in the public domain or under CC0.
-PHOTOS = {"astronaut": hub.SD_VAE, "chelsea": hub.SD_VAE, "coffee": hub.SDXL_VAE}
+PHOTOS = {"astronaut": SD_VAE, "chelsea": SD_VAE, "coffee": SDXL_VAE}
 _PATCH = (136, 16, 320, 216)  # the astronaut's head
 NOTICE = (
     "The reconstructions are real photos passed through a diffusion model's autoencoder, and the patched photo has a "

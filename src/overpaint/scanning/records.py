@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from overpaint.detectors import Edit, Evidence
+from overpaint.detectors import Evidence
+from overpaint.editors import Edit, edits
 from overpaint.imaging import declared
 from overpaint.imaging.declared import Declaration
 from overpaint.imaging.images import encode
-from overpaint.scanning.scoring import Outcome
+from overpaint.scanning.scoring import VERSION, Outcome
+from overpaint.settings import Settings
 from overpaint.storage.store import Partition, Store, write_atomically
 
 MAPS = ("map", "error_map")
@@ -16,6 +18,13 @@ MAPS = ("map", "error_map")
 
 def outcome_partition(store: Store, configuration: Mapping[str, object]) -> Partition:
     return store.partition("scores", [configuration, declared.VERSION])
+
+
+def edit_list_partition(store: Store, condition: str, settings: Settings) -> Partition:
+    """For each file, a list of the edits that were made of it."""
+    recipes = [edits.describe(kind, settings) for kind in settings.edits.kinds]
+    view = [VERSION, condition, settings.reconstruction.view, settings.reconstruction.size]
+    return store.partition("edits", [view, recipes])
 
 
 def save_outcome(partition: Partition, sha256: str, outcome: Outcome) -> None:

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from PIL import Image
 
-from overpaint.detectors import Detector, Edit, Evidence, find_detector
+from overpaint.detectors import Evidence, find_detector, run_detector
+from overpaint.editors import Edit
 from overpaint.engine.workspace import Workspace
 from overpaint.imaging import images
 from overpaint.imaging.declared import Declaration, read_declaration
@@ -17,7 +18,6 @@ from overpaint.inputs.sources import Source, read_content
 from overpaint.runtime.errors import BadImage, caught
 from overpaint.runtime.interrupts import raise_if_interrupted
 from overpaint.settings import Settings
-from overpaint.storage.store import Store
 
 VERSION = 1  # of decoding and screening, which every detector's score depends on
 _BATCH_PIXELS = 16_000_000  # a batch closes at this many decoded pixels, so large photos go one at a time
@@ -61,42 +61,41 @@ def _decode(source: Source | Image.Image) -> Decoded:
 
 
 def examine(
-    stream: Iterable[tuple[Key, Decoded]], settings: Settings, store: Store | None = None
+    stream: Iterable[tuple[Key, Decoded]], settings: Settings, workspace: Workspace | None = None
 ) -> Iterator[tuple[Key, Outcome | BadImage]]:
     """Results in the stream's order. The stream is drawn on another thread, one batch ahead of the detector.
 
-    Edits that the detector makes are kept in `store`.
+    Edits that the detector makes are kept in the workspace's store.
     """
-    detector, workspace = find_detector(settings.detector), Workspace(store)
+    workspace = workspace or Workspace()
     batches = _screened_batches(stream)
     with ThreadPoolExecutor(1, "overpaint-decode") as decoder:
         upcoming = decoder.submit(next, batches, None)
         while batch := upcoming.result():
             upcoming = decoder.submit(next, batches, None)
             pictures = [picture for _, _, picture in batch if picture]
-            with workspace.shared():
-                found = iter(_detect(detector, pictures, settings))
+            found = iter(_detect(pictures, settings, workspace.fresh()))
             for key, outcome, picture in batch:
                 yield key, _with_evidence(outcome, next(found)) if picture and isinstance(outcome, Outcome) else outcome
 
 
-def examine_one(picture: Image.Image, settings: Settings) -> Outcome | BadImage:
-    """For a picture that has been screened, in the caller's workspace."""
-    return _with_evidence(Outcome(*picture.size), _detect(find_detector(settings.detector), [picture], settings)[0])
+def examine_one(picture: Image.Image, settings: Settings, workspace: Workspace) -> Outcome | BadImage:
+    """For a picture that has been screened."""
+    return _with_evidence(Outcome(*picture.size), _detect([picture], settings, workspace)[0])
 
 
-def _detect(detector: Detector, pictures: list[Image.Image], settings: Settings) -> list[Evidence | BadImage]:
+def _detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace) -> list[Evidence | BadImage]:
     """An image that exhausts memory costs its own row. Any other failure is not the image's, and stops the run."""
     raise_if_interrupted()
     try:
-        return [*detector.detect(pictures, settings)] if pictures else []
+        return [*run_detector(pictures, settings, workspace)] if pictures else []
     except (MemoryError, RuntimeError) as error:
         # PyTorch reports a failed allocation as a RuntimeError, on every device.
         if isinstance(error, RuntimeError) and "memory" not in str(error):
             raise
     if len(pictures) == 1:
         return [BadImage("the detector ran out of memory on it", "too-large")]
-    return [_detect(detector, [picture], settings)[0] for picture in pictures]
+    return [_detect([picture], settings, workspace)[0] for picture in pictures]
 
 
 def _with_evidence(outcome: Outcome, evidence: Evidence | BadImage) -> Outcome | BadImage:

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from overpaint.detectors import Edit
+from overpaint.editors import Edit
 from overpaint.output.tabular import Row, print_table, printable
 from overpaint.runtime.errors import BadImage
 from overpaint.runtime.shipped import SHIPPED

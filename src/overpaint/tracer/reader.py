@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from overpaint.engine.hardware import Hardware, to_tensor
+from overpaint.engine.model_cache import cached_model
 from overpaint.imaging.images import rescale
 from overpaint.imaging.texture import sharpness, vividness
 from overpaint.tracer.fusion import Readings
@@ -93,7 +93,7 @@ def _window_starts(tokens: int) -> list[int]:
     return np.linspace(0, tokens - WINDOW_TOKENS, math.ceil(tokens / WINDOW_TOKENS)).round().astype(int).tolist()
 
 
-@cache
+@cached_model()
 def load_tracer(path: Path, modified_ns: int, hardware: Hardware) -> Tracer:
     """`modified_ns` keeps a long-lived process from using weights that have since been trained anew."""
     return Tracer(load_file(path), hardware)

@@ -5,7 +5,6 @@ blocks that are needed run, on windows of one size.
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 
 import torch
 from safetensors.torch import load_file
@@ -14,6 +13,8 @@ from torch.nn import functional
 
 from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware
+from overpaint.engine.model_cache import cached_model
+from overpaint.runtime.names import DINOV2
 
 TOKEN = 14  # px
 WINDOW_TOKENS = 9
@@ -21,15 +22,14 @@ WINDOW = WINDOW_TOKENS * TOKEN  # px
 BLOCKS = range(3, 8)  # earlier blocks see little of the trace, and later ones mostly the subject
 HIDDEN = 1536  # activations for each token and block
 WIDTH, _HEADS = 384, 6
-_LINEARS = ("qkv", "attention.output.dense", "mlp.fc1", "mlp.fc2")
 _MEAN, _DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 
 
 class Backbone:
     def __init__(self, hardware: Hardware) -> None:
-        weights = load_file(hub.fetch(hub.DINOV2, "model.safetensors") / "model.safetensors")
+        weights = load_file(hub.fetch(DINOV2, "model.safetensors") / "model.safetensors")
         self.hardware = hardware
-        self.blocks, self.linears = [], []
+        self.blocks = []
         for index in range(BLOCKS.stop):
             prefix = f"encoder.layer.{index}."
             block = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
@@ -38,14 +38,7 @@ class Backbone:
                     block.pop(f"attention.attention.{name}.{part}") for name in ("query", "key", "value")
                 )
                 block[f"qkv.{part}"] = torch.cat([query * (WIDTH // _HEADS) ** -0.5, key, value])
-            placed = {key: self._place(value) for key, value in block.items()}
-            self.blocks.append(placed)
-            self.linears.append(
-                {
-                    name: hardware.linear(placed[f"{name}.weight"], placed[f"{name}.bias"], gelu=name == "mlp.fc1")
-                    for name in _LINEARS
-                }
-            )
+            self.blocks.append({key: self._place(value) for key, value in block.items()})
 
         positions = weights["embeddings.position_embeddings"][0]
         grid = positions[1:].T.reshape(1, WIDTH, 37, 37)
@@ -66,17 +59,17 @@ class Backbone:
         patches = functional.pixel_unshuffle(self.hardware.cast(normalise(windows)), TOKEN).flatten(2).mT
         tokens = functional.linear(patches.contiguous(), self.embedding) + self.positions
         tokens = torch.cat([self.class_token.expand(len(tokens), -1, -1), tokens], 1)
-        for index, (block, linear) in enumerate(zip(self.blocks, self.linears, strict=True)):
-            heads = linear["qkv"](_norm(block, "norm1", tokens)).unflatten(2, (3, _HEADS, -1))
+        for index, block in enumerate(self.blocks):
+            heads = _linear(block, "qkv", _norm(block, "norm1", tokens)).unflatten(2, (3, _HEADS, -1))
             query, key, value = heads.permute(2, 0, 3, 1, 4).contiguous()
             # For so few tokens, plain products are twice as fast as the fused attention kernel.
             attended = ((query @ key.mT).softmax(-1) @ value).transpose(1, 2).flatten(2)
-            tokens.addcmul_(linear["attention.output.dense"](attended), block["layer_scale1.lambda1"])
+            tokens.addcmul_(_linear(block, "attention.output.dense", attended), block["layer_scale1.lambda1"])
             normed = _norm(block, "norm2", tokens)
-            hidden = linear["mlp.fc1"](normed)
+            hidden = functional.gelu(_linear(block, "mlp.fc1", normed))
             yield normed, hidden
             if index != BLOCKS[-1]:
-                tokens.addcmul_(linear["mlp.fc2"](hidden), block["layer_scale2.lambda1"])
+                tokens.addcmul_(_linear(block, "mlp.fc2", hidden), block["layer_scale2.lambda1"])
 
 
 def read_out(layers: Iterable[tuple[Tensor, Tensor]], weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
@@ -100,10 +93,14 @@ def normalise(pictures: Tensor) -> Tensor:
     return ((pictures + 1) / 2 - _MEAN.view(3, 1, 1)) / _DEVIATION.view(3, 1, 1)
 
 
+def _linear(block: dict[str, Tensor], name: str, tokens: Tensor) -> Tensor:
+    return functional.linear(tokens, block[f"{name}.weight"], block[f"{name}.bias"])
+
+
 def _norm(block: dict[str, Tensor], name: str, tokens: Tensor) -> Tensor:
     return functional.layer_norm(tokens, (WIDTH,), block[f"{name}.weight"], block[f"{name}.bias"], 1e-6)
 
 
-@cache
+@cached_model()
 def load_backbone(hardware: Hardware) -> Backbone:
     return Backbone(hardware)

@@ -1,4 +1,4 @@
-"""From a stored pair to what the network sees: a real crop, its wholly or partly rebuilt twin, and the twin's mask."""
+"""From a stored pair to what the network sees: a real crop, the same wholly or partly rebuilt, and the mask."""
 
 import random
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _MARGIN = 8  # px cut off after the last save, so that its block grid can lie an
 
 
 def draw_batch(pairs: Sequence[Pair], count: int, side: int, seed: str, spared: float = 0) -> tuple[Tensor, Tensor]:
-    """`count` real crops followed by their twins, and for each the share of every pixel that was rebuilt.
+    """`count` real crops followed by their rebuilt versions, and for each the share of every pixel that was rebuilt.
 
     A share `spared` of the pairs is neither resized nor compressed.
     """

@@ -1,0 +1,16 @@
+"""The names that settings can take. They lie below the code that they name, so checking one imports none of it."""
+
+DETECTORS = ("auto", "trace", "turn", "aeroblade", "regap", "hfi", "rdd", "rigid")
+"""Each is a module in `overpaint.detectors`."""
+CLASSIFIER_PREFIX = "hf:"
+
+EDITORS = ("splice", "roundtrip", "perturb")
+"""Each is a module in `overpaint.editors`."""
+FOLDER_PREFIX = "folder:"
+
+SD_VAE = "stabilityai/sd-vae-ft-mse"
+SD_EMA_VAE = "stabilityai/sd-vae-ft-ema"
+SDXL_VAE = "stabilityai/sdxl-vae"
+VGG16 = "timm/vgg16.tv_in1k"
+DINOV2 = "facebook/dinov2-small"
+DETR = "facebook/detr-resnet-50"
