@@ -102,6 +102,7 @@ stages:
       - src/overpaint/runtime
       - src/overpaint/scanning
       - src/overpaint/settings.py
+      - src/overpaint/shipped/context.safetensors
       - src/overpaint/storage
     params: [students, evaluation.splits, pipeline.small.splits, pipeline.small.steps]
     outs: [pipeline/dataset/students, pipeline/dataset/students.json]
@@ -342,6 +343,7 @@ stages:
       - src/overpaint/runtime
       - src/overpaint/scanning
       - src/overpaint/settings.py
+      - src/overpaint/shipped/context.safetensors
       - src/overpaint/storage
       - src/overpaint/tracer
     params: [fpr, context, context_model, dataset.finder, bench.imported, bench.resamples, pipeline.small.fpr]

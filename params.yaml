@@ -78,7 +78,7 @@ bench:
 dataset:
   editor: splice        # or a diffusers pipeline, such as stable-diffusion-v1-5/stable-diffusion-inpainting
   finder: facebook/detr-resnet-50             # any transformers object detector, or yolo:FILE
-  confidence: 0.5       # from which the finder confirms the new object
+  confidence: 0.5       # from which that detector confirms the new object
   attempts: 3
   smallest: 0.01        # the share of its photo that the box of a replaced object covers
   largest: 0.5
@@ -111,7 +111,7 @@ evaluation:             # for distil, predict and locate
 
 pipeline:               # for `dvc repro` alone
   data: data/embedded.yaml                    # or a dataset that `overpaint bench` reads, or a folder of photos
-  annotations:          # COCO instances of the photos in data; blank has the finder look for objects
+  annotations:          # COCO instances of the photos in data; blank leaves the objects to dataset.finder
   limit: 1000           # images of each generator, class and role
   autoencoders: [stabilityai/sd-vae-ft-mse, stabilityai/sdxl-vae]    # make a generated class for data that has none
   small:                # these replace their namesakes above while the data is embedded, so that two cores suffice

@@ -8,6 +8,7 @@ from prefect import flow
 from overpaint.bench.metrics import FEWEST_FOR_THRESHOLD
 from overpaint.dataset.records import read_kept
 from overpaint.flows import bench, dataset, locate, publish
+from overpaint.flows.execution.workers import set_up_if_deployed
 from overpaint.flows.label import label_context
 from overpaint.locating.measuring import checked
 from overpaint.runtime.errors import SetupError
@@ -17,6 +18,7 @@ from overpaint.settings import Settings
 @flow(name="overpaint-chain")
 def chain(images: Path, annotations: Path | None = None, settings: Settings = Settings()) -> None:  # noqa: B008
     """Builds and labels a dataset in `settings.out`, makes ReGap's edits of it, scores them, and scores the maps."""
+    set_up_if_deployed()
     checked(settings)
     publish.require_own_folder(settings.out)
     dataset.build(images, annotations, settings)

@@ -63,9 +63,8 @@ def _teach(teacher: str, training: list[Attempt], taught: dict[str, Judgement], 
     """The originals teach too, as the teacher rates them, or the student would never see an untouched object."""
     originals = [attempt for attempt in training if attempt.twin_path]
     rated = [(attempt, SWAPPED, taught[attempt.id]) for attempt in training]
-    rated += [
-        (a, UNTOUCHED, j) for a, j in zip(originals, judged(teacher, originals, UNTOUCHED, settings), strict=True)
-    ]
+    untouched = judged(teacher, originals, UNTOUCHED, settings)
+    rated += [(attempt, UNTOUCHED, judgement) for attempt, judgement in zip(originals, untouched, strict=True)]
     recipe = [distilling.VERSION, hub.pin(settings.students.model), settings.students.model_dump(exclude={"teacher"})]
     for criterion, name in students.FOLDERS.items():
         known = [

@@ -23,7 +23,6 @@ from overpaint.dataset.annotations import Instance, Scene
 from overpaint.dataset.cutouts import instance_mask
 from overpaint.dataset.photos import photos_of
 from overpaint.dataset.records import RELEASE, Answer, Attempt, Judgement, consensus, read_kept
-from overpaint.engine import hub
 from overpaint.flows.dataset import build
 from overpaint.flows.label import agreement, label_context, trial
 from overpaint.flows.publish import export, import_release, publish
@@ -33,6 +32,7 @@ from overpaint.inputs.layouts import read_layout
 from overpaint.inputs.sources import Source
 from overpaint.judges import Rating, statistical
 from overpaint.runtime.errors import SetupError
+from overpaint.runtime.names import DETR
 from overpaint.settings import DatasetSettings, Settings
 
 
@@ -174,7 +174,7 @@ def test_detr_finds_objects_in_plain_photos_and_confirms_a_real_splice(tmp_path)
     }
     assert "cat" in {attempt.replacement for attempt in read_kept(settings.out)}
     untouched = Image.open(tmp_path / "coffee.png")
-    assert inpainting.verify(hub.DETR, untouched, "cat", (80, 90, 275, 220), settings) is None
+    assert inpainting.verify(DETR, untouched, "cat", (80, 90, 275, 220), settings) is None
 
 
 @pytest.mark.slow

@@ -35,9 +35,8 @@ def weighted_metrics(real: Values, fake: Values, reference: Values, counts: Sequ
 
     Accuracy and AP weigh the two classes equally, as GenImage does. The accuracy is NaN if `reference` is too small.
     """
-    (real, real_below), (fake, fake_below), (reference, reference_below) = map(
-        _cumulated, (real, fake, reference), counts
-    )
+    cumulated = map(_cumulated, (real, fake, reference), counts)
+    (real, real_below), (fake, fake_below), (reference, reference_below) = cumulated
     weights = np.diff(fake_below) / len(fake)
     real_under, real_up_to = (real_below[:, np.searchsorted(real, fake, side)] for side in ("left", "right"))
     false_alarms, hits = len(real) - real_under, len(fake) - fake_below[:, np.searchsorted(fake, fake)]

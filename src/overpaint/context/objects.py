@@ -43,13 +43,10 @@ def rate_objects(found: Sequence[SceneObject], size: tuple[int, int], settings: 
 
 def neighbours(picture: Image.Image, box: Box, settings: Settings) -> list[SceneObject]:
     """The objects around a box. It is painted over first, so that nothing of what it holds can be read."""
-    hidden, object_detector = picture.copy(), settings.dataset.finder
+    hidden, name = picture.copy(), settings.dataset.finder
     hidden.paste((128, 128, 128), box)
-    found = (
-        obj
-        for obj in find_object_detector(object_detector).find(object_detector, hidden, settings)
-        if obj.confidence >= _NEIGHBOUR_CONFIDENCE
-    )
+    detected = find_object_detector(name).find(name, hidden, settings)
+    found = (obj for obj in detected if obj.confidence >= _NEIGHBOUR_CONFIDENCE)
     return [obj for obj in found if overlap(obj.box, box) < _HIDDEN * area(obj.box)]
 
 

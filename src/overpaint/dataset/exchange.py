@@ -156,12 +156,8 @@ def read_release(folder: Path) -> tuple[list[Attempt], list[Judgement]]:
             attempts[split, row["coco_index"]] = _released(row, split, *files)
     if not attempts:
         raise SetupError(f"{folder} is not in COinCO's layout: it has no rows in task_data/inpainting_info.")
-    judgements = []
-    for row in (
-        manifests.read_manifest(root / _CONTEXT_TABLE, ("coco_index", "label"))
-        if (root / _CONTEXT_TABLE).is_file()
-        else []
-    ):
+    judgements, rated = [], root / _CONTEXT_TABLE
+    for row in manifests.read_manifest(rated, ("coco_index", "label")) if rated.is_file() else []:
         attempt = attempts.get(("test", row["coco_index"]))
         if attempt and attempt.status == "kept":
             violated = {"1": True, "0": False}.get(row.get("label", "").removesuffix(".0"))

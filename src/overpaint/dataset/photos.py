@@ -55,6 +55,6 @@ def photos_of(scenes: Sequence[Scene], sources: Sequence[Source]) -> Iterator[So
         if found.unique is not None:
             yield sources[found.unique]
         else:
-            missing = found.contested or not found.candidates
-            reason = "the photo is missing" if missing else f"{len(found.candidates)} files have this name"
+            count = len(found.candidates)
+            reason = f"{count} files have this name" if count > 1 else "the photo is missing"
             yield Source(Path(scene.file_name), problem=BadImage(reason))
