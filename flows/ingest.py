@@ -31,6 +31,7 @@ def _with_reconstructions(images: Images, folder: Path, settings: Settings) -> I
     """Photos alone have no generated class, so each test photo gives way to its centre and a reconstruction of that."""
     kept = [(sample, source) for sample, source in images if sample.role != "check"]
     for name, photos in ingesting.deal_test_photos(images, settings.pipeline.autoencoders):
+        # Existing stores know the step by this name.
         partition = Store.under(settings.out).partition("twins", [scoring.VERSION, RECONSTRUCTION_SIDE, hub.pin(name)])
         made = cached_files(reconstruction_shard, partition, ".png", photos, settings, "Making reconstructions", name)
         kept += [image for sha256 in made for image in ingesting.copy_pair(sha256, name, partition, folder)]

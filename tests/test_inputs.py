@@ -41,10 +41,10 @@ def test_stored_maps_are_never_inputs(tmp_path, out):
 
 
 def test_a_users_own_folder_named_store_is_not_taken_over(tmp_path):
-    touch(tmp_path, "store/shelf.png")
+    touch(tmp_path, "store/window.png")
     with pytest.raises(SetupError, match="not Overpaint's"):
         Store.under(tmp_path)
-    assert set(listed(tmp_path, tmp_path)) == {"store/shelf.png"}
+    assert set(listed(tmp_path, tmp_path)) == {"store/window.png"}
 
 
 def test_missing_and_empty_folders_are_errors(tmp_path):
