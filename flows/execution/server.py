@@ -12,10 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
+from prefect.events.worker import EventsWorker
 from prefect.settings import temporary_settings
 from sqlalchemy.schema import CreateIndex, CreateTable
 
 from overpaint.runtime.overrides import environment
+
+_DRAIN_S = 10
 
 
 def bypass_proxy() -> AbstractContextManager[None]:
@@ -82,4 +85,6 @@ def orchestrator() -> Iterator[None]:
                         raise RuntimeError("the private Prefect server did not start") from serving.exception()
                 yield
             finally:
+                # Prefect sends events from a thread, which would print an error if it found the server gone.
+                EventsWorker.drain_all(timeout=_DRAIN_S)
                 server.should_exit = True
