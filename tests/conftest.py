@@ -19,12 +19,14 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, keeps
 import numpy as np  # noqa: E402
 import pillow_heif  # noqa: E402
 import pytest  # noqa: E402
+import tiny_models  # noqa: E402
+import torch  # noqa: E402
 from hypothesis import settings as hypothesis_settings  # noqa: E402
 from PIL import Image  # noqa: E402
 from pycocotools import mask as coco_masks  # noqa: E402
 from skimage import data  # noqa: E402
 
-from overpaint.engine import hub  # noqa: E402
+from overpaint.engine import hub, vgg  # noqa: E402
 from overpaint.imaging.boxes import SceneObject  # noqa: E402
 from overpaint.settings import Settings  # noqa: E402
 
@@ -34,10 +36,16 @@ pillow_heif.register_heif_opener()  # for the tests that write such files
 
 
 @pytest.fixture(autouse=True)
-def _quick_tests_use_no_downloaded_model(request, monkeypatch):
-    """Not even one that happens to be in the cache, or the quick tier would download it on a new machine."""
+def no_downloads_unless_slow(request, monkeypatch, tmp_path_factory):
+    """Other tests may not even use a model that happens to be cached, since a new machine would download it.
+
+    VGG16, which `turn` measures its errors with, has random weights in them.
+    """
     if not request.node.get_closest_marker("slow"):
         monkeypatch.setattr(hub, "_download", lambda name, *_: pytest.fail(f"it loads {name}, so mark it slow"))
+        monkeypatch.setattr(vgg, "_stage", tiny_models.vgg_stage)
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # these two reach only the commands that a test starts
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path_factory.getbasetemp() / "no-models"))
 
 
 @pytest.fixture(scope="session")
@@ -68,9 +76,6 @@ def make_photos():
 @pytest.fixture(scope="session")
 def tiny_autoencoder(tmp_path_factory):
     """A real diffusers autoencoder with random weights, for tests of everything but meaning."""
-    import tiny_models
-    import torch
-
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("tiny-autoencoder")
     tiny_models.autoencoder().save_pretrained(folder)

@@ -11,6 +11,7 @@ import pytest
 from overpaint.output.tabular import write_csv
 
 
+@pytest.mark.slow
 def test_the_demo_tells_reconstructions_from_photos(cli, query, tmp_path):
     done = cli("demo")
     assert (done.returncode, done.stderr) == (0, "")
@@ -21,6 +22,7 @@ def test_the_demo_tells_reconstructions_from_photos(cli, query, tmp_path):
     assert [row["verdict"] for row in rows] == [expected[row["path"].split("-")[-1][:-4]] for row in rows]
 
 
+@pytest.mark.slow
 def test_every_format_holds_the_rows_and_names_stay_text(cli, query, tmp_path):
     name = '[bold]=1+1,"x"\x1b[2J.png'
     (tmp_path / name).touch()
@@ -32,6 +34,7 @@ def test_every_format_holds_the_rows_and_names_stay_text(cli, query, tmp_path):
     assert [line["path"] for line in csv.DictReader(io.StringIO(as_csv.stdout))] == [str(tmp_path / name)]
 
 
+@pytest.mark.slow
 def test_a_proxy_or_a_prefect_profile_receives_nothing(cli, tmp_path, monkeypatch):
     (tmp_path / "empty.png").touch()
     with socket.create_server(("127.0.0.1", 0)) as bystander:
@@ -54,6 +57,7 @@ def test_csv_cells_are_never_formulas():
     ("arguments", "message"),
     [(["nowhere"], "does not exist"), (["."], "found no images"), ([".", "-S", "fpt=0.1"], "did you mean 'fpr'")],
 )
+@pytest.mark.slow
 def test_a_mistake_is_one_line_and_leaves_nothing_behind(cli, tmp_path, arguments, message):
     done = cli("scan", *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)

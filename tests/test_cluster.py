@@ -29,7 +29,7 @@ from overpaint.settings import Settings
 from overpaint.tasks import node
 from overpaint.tracer.weights import read_card
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("prefect_server")]
 
 FINDINGS = "SELECT sha256, status, reason, round(score, 2), verdict, width FROM results ORDER BY sha256, path"
 

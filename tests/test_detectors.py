@@ -21,6 +21,7 @@ from overpaint.tracer import structure
 from overpaint.tracer.weights import weights_path
 
 CPU = Hardware.choose("cpu", "float32")
+ON_DINOV2 = ("auto", "trace", "rigid")
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,9 @@ def rebuilt(photo, rebuild):
     return rebuild(photo, SD_VAE)
 
 
-@pytest.mark.parametrize("name", DETECTORS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in ON_DINOV2)) for name in DETECTORS]
+)
 def test_a_score_depends_on_its_picture_and_not_on_the_rest_of_the_batch(name, quick, astronaut):
     pictures = [astronaut.crop((0, 0, 128, 333)), astronaut.crop((100, 100, 301, 229))]
     detector = find_detector(name)
@@ -45,6 +48,7 @@ def test_a_score_depends_on_its_picture_and_not_on_the_rest_of_the_batch(name, q
         assert found.map is None or (found.map.mode, found.map.size) == ("L", picture.size)
 
 
+@pytest.mark.slow
 def test_the_structure_features_are_those_of_transformers_dinov2(astronaut):
     stock = hub.load(DINOV2, transformers.AutoModel.from_pretrained).requires_grad_(False)
     expected = []
@@ -58,6 +62,7 @@ def test_the_structure_features_are_those_of_transformers_dinov2(astronaut):
         assert (ours - theirs).norm() / theirs.norm() < 0.03  # our weights are rounded to bfloat16
 
 
+@pytest.mark.slow
 def test_reading_grain_in_pieces_equals_one_pass(photo, monkeypatch):
     reader = tracer.load_tracer(weights_path(Settings()), 0, CPU)
     at_once = reader.read(photo)[:2]
@@ -65,6 +70,7 @@ def test_reading_grain_in_pieces_equals_one_pass(photo, monkeypatch):
     np.testing.assert_allclose(reader.read(photo)[:2], at_once, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_trace_tells_generated_from_edited_and_shows_where(photo, rebuilt):
     truth = np.zeros((photo.height, photo.width), bool)
     truth[24:200, 60:230] = True
@@ -76,16 +82,19 @@ def test_trace_tells_generated_from_edited_and_shows_where(photo, rebuilt):
     assert (np.asarray(real.map) > 127).mean() < 0.2 < 0.9 < (np.asarray(whole.map) > 127).mean()
 
 
+@pytest.mark.slow
 def test_a_vivid_object_in_a_lossless_photo_is_not_called_edited():
     assert overpaint.scan(Image.fromarray(data.coffee()), detector="trace", fpr=0.02)[0].verdict == "no-evidence"
 
 
+@pytest.mark.slow
 def test_trace_gives_the_same_answer_in_both_precisions(photo, rebuilt):
     pictures = [photo, rebuilt, recompress(rebuilt, quality=85)]
     exact, fast = (overpaint.scan(pictures, detector="trace", precision=name) for name in ("float32", "bfloat16"))
     assert [result.score for result in fast] == pytest.approx([result.score for result in exact], abs=0.05)
 
 
+@pytest.mark.slow
 def test_auto_reconstructs_only_where_trace_is_in_doubt(photo, rebuilt, monkeypatch):
     consulted, detect = [], turn.measure
     monkeypatch.setattr(turn, "measure", lambda pictures, *more: consulted.extend(pictures) or detect(pictures, *more))
@@ -98,6 +107,7 @@ def test_auto_reconstructs_only_where_trace_is_in_doubt(photo, rebuilt, monkeypa
     assert [result.score for result in overpaint.scan(pictures, fpr=0.2)] == [result.score for result in fused]
 
 
+@pytest.mark.slow
 def test_auto_does_not_believe_turn_on_a_page_of_print(monkeypatch):
     page = Image.new("RGB", (256, 256), (235, 232, 225))
     ImageDraw.Draw(page).text((2, 2), "the quick brown fox jumps over the lazy dog\n" * 20, (30, 30, 30), font_size=13)

@@ -66,7 +66,7 @@ def multiscale_ssim(first, second):
     x, y, product = first / 255, second / 255, 1
 
     def local_mean(values):
-        return gaussian_filter(values, 1.5, radius=5, axes=(0, 1))[5:-5, 5:-5]
+        return gaussian_filter(values, 1.5, mode="mirror", radius=5, axes=(0, 1))
 
     for scale, weight in enumerate((0.0448, 0.2856, 0.3001, 0.2363, 0.1333), 1):
         mean_x, mean_y = local_mean(x), local_mean(y)
@@ -74,6 +74,8 @@ def multiscale_ssim(first, second):
         similarity = (2 * covariance + 0.03**2) / (variances + 0.03**2)
         if scale == 5:
             similarity *= (2 * mean_x * mean_y + 0.01**2) / (mean_x**2 + mean_y**2 + 0.01**2)
+        else:  # unlike the paper's code, ours counts windows that overhang the last scale, which has few others
+            similarity = similarity[5:-5, 5:-5]
         product *= similarity.mean() ** weight
         x, y = (downscale_local_mean(values, (2, 2, 1)) for values in (x, y))
     return product

@@ -23,6 +23,7 @@ def test_the_round_trip_equals_stock_diffusers(tiny_autoencoder, astronaut):
     assert np.abs(ours - expected).max() < 0.51
 
 
+@pytest.mark.slow
 def test_aeroblade_gives_the_error_of_stock_diffusers_and_lpips(astronaut):
     (result,) = overpaint.scan(astronaut, detector="aeroblade", precision="float32")
     # From diffusers' AutoencoderKL and the lpips package, unmodified, in float32.
@@ -30,6 +31,7 @@ def test_aeroblade_gives_the_error_of_stock_diffusers_and_lpips(astronaut):
     assert np.asarray(result.error_map).mean() / 65535 * 0.25 == pytest.approx(0.023057, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_aeroblade_takes_the_smallest_error_over_autoencoders(tiny_autoencoder, astronaut):
     def scan(*names):
         return overpaint.scan(astronaut, detector="aeroblade", reconstruction={"size": 64, "autoencoders": names})[0]
@@ -40,6 +42,7 @@ def test_aeroblade_takes_the_smallest_error_over_autoencoders(tiny_autoencoder, 
 
 
 @pytest.mark.parametrize("family", [SD_VAE, SDXL_VAE])
+@pytest.mark.slow
 def test_turn_flags_a_compressed_reconstruction_and_names_its_family(astronaut, rebuild, family):
     photo = astronaut.crop(FACE)
     real, fake = overpaint.scan([recompress(p, quality=90) for p in (photo, rebuild(photo, family))], detector="turn")
@@ -51,6 +54,7 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backen
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.slow
 def test_devices_and_precisions_agree(astronaut, rebuild, device):
     photo = astronaut.crop(FACE)
     pictures = [photo, rebuild(photo, SDXL_VAE)]

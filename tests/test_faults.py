@@ -78,6 +78,7 @@ def assert_whole(settings, query, prefect_server, tmp_path):
     return check
 
 
+@pytest.mark.slow
 def test_twenty_kills_at_random_moments(settings, add_images, assert_whole, query, tmp_path):
     (timed,) = start([folder := add_images(8)], settings=settings.changed({"out": tmp_path / "timed"}))
     began = time.monotonic()
@@ -106,6 +107,7 @@ def test_twenty_kills_at_random_moments(settings, add_images, assert_whole, quer
     assert_whole(settings.out)
 
 
+@pytest.mark.slow
 def test_two_scans_into_one_new_database(settings, add_images, assert_whole):
     files = sorted(add_images(60).iterdir())
     scans = start(files[:45], files[:14:-1], settings=settings)
@@ -137,6 +139,7 @@ def scan_onto_a_growing_disk():
     shutil.copytree(settings.out, "saved")
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(settings, add_images, assert_whole, tmp_path):
     add_images(30)
     (tmp_path / "disk").mkdir()
@@ -148,6 +151,7 @@ def test_a_full_disk_loses_nothing(settings, add_images, assert_whole, tmp_path)
     assert_whole(tmp_path / "saved")
 
 
+@pytest.mark.slow
 def test_without_a_network_cached_models_work_and_a_missing_one_is_named(astronaut, query, tmp_path):
     astronaut.resize((160, 160)).save(tmp_path / "a.png")
     (online,) = overpaint.scan(tmp_path / "a.png", detector="rigid")

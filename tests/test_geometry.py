@@ -48,6 +48,7 @@ def test_a_linear_decoder_gives_least_squares_and_its_own_spectrum(seed):
     assert not settled and smallest > found.sigma_min
 
 
+@pytest.mark.slow
 def test_the_command_gives_a_row_for_every_file(cli, make_photos, tiny_autoencoder, tmp_path):
     make_photos(tmp_path / "in", 1)
     (tmp_path / "in/text.png").write_text("no image")

@@ -69,6 +69,7 @@ def test_a_judge_learns_from_the_boxes_that_it_is_given(tmp_path):
     assert [ratings["co-occurrence"].violated for ratings in (zebra, mouse)] == [False, True]
 
 
+@pytest.mark.slow
 def test_smolvlm_decides_by_its_first_token_and_gives_a_reason():
     case = Case(Image.fromarray(data.coffee()), SceneObject("cup", (170, 15, 410, 300)), [])
     (ratings,) = rate("HuggingFaceTB/SmolVLM-256M-Instruct", [case], tokens=6)

@@ -81,6 +81,7 @@ def test_a_persons_label_outlives_a_rescan_and_a_manifest(scanned, quick, cli, q
     assert query(quick.out)[1]["label"] == "generated"
 
 
+@pytest.mark.slow
 def test_freeing_space_keeps_all_that_the_results_need(scanned, quick, cli, query):
     tracing = quick.changed({"detector": "trace"})
     scan(scanned[:2], tracing)
@@ -115,6 +116,7 @@ def test_the_first_schema_is_migrated_with_its_rows(tmp_path):
     assert ask(tmp_path, "SELECT label, by_person FROM labels") == [{"label": "real", "by_person": 0}]
 
 
+@pytest.mark.slow
 def test_datasette_serves_thumbnails_on_loopback_only(scanned, quick, query):
     with subprocess.Popen(
         [sys.executable, "-m", "overpaint", "browse", "--out", quick.out], stdout=subprocess.PIPE, text=True

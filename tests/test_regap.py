@@ -77,6 +77,7 @@ def test_hfi_and_rdd_are_their_formulas(photo, exact, stock_error):
         assert detect(photo, exact.changed({"detector": name})).score == pytest.approx(score, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_rigid_is_the_cosine_of_dinov2s_features_under_noise(photo):
     model = hub.load(DINOV2, transformers.AutoModel.from_pretrained).requires_grad_(False)
     small = transforms.resize(photo, (224, 224))
@@ -88,6 +89,7 @@ def test_rigid_is_the_cosine_of_dinov2s_features_under_noise(photo):
     assert overpaint.scan(photo, detector="rigid")[0].score == pytest.approx(1 - float(cosine), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_on_real_weights_a_reconstruction_outscores_its_photo(photo, rebuild):
     real = photo.crop((16, 16, 144, 144))
     settings = Settings(reconstruction={"size": 128})

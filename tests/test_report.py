@@ -20,6 +20,7 @@ HOSTILE = "<img src=x onerror=document.title=1><script>.jpg"
 
 
 @pytest.mark.usefixtures("prefect_server")
+@pytest.mark.slow
 def test_the_page_shows_the_scan_and_gives_nothing_away(browser, rebuild, tmp_path, monkeypatch):
     monkeypatch.setattr(
         detr,
@@ -76,6 +77,7 @@ def test_the_page_names_no_local_folder_and_replaces_no_file_of_the_users(
         scan(photos, quick)
 
 
+@pytest.mark.slow
 def test_ten_thousand_images_are_drawn_a_page_at_a_time_and_fit_a_phone(browser, tmp_path):
     plain = dict.fromkeys(["p_value", "declared", "label", "width", "height", "map_path"]) | {
         "status": "ok",

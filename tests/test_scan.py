@@ -139,6 +139,7 @@ def test_a_scans_output_keeps_rows_that_an_overlapping_scan_recorded_last(quick,
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+@pytest.mark.slow
 def test_a_signal_stops_within_the_shard(stop, status, quick, make_photos, tmp_path):
     make_photos(tmp_path / "in", 40)
     slow = {
@@ -158,6 +159,7 @@ def test_a_signal_stops_within_the_shard(stop, status, quick, make_photos, tmp_p
     assert 0 < len(list(tmp_path.glob("*/store/scores/**/*.json"))) < 30
 
 
+@pytest.mark.slow
 def test_a_killed_scan_resumes_and_a_rescan_loads_no_model(quick, make_photos, query, tmp_path):
     make_photos(tmp_path / "in", 40)
     scan([tmp_path / "in"], quick)

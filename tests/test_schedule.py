@@ -21,6 +21,7 @@ def wait_for(condition, seconds=180):
     return found
 
 
+@pytest.mark.slow
 def test_a_schedule_really_fires_and_publishes_its_summary(quick, make_photos, tmp_path, query):
     make_photos(tmp_path / "in", 2)
     (tmp_path / "params.yaml").write_text(quick.model_dump_json())
@@ -60,6 +61,7 @@ def test_an_empty_folder_is_fine_and_an_arriving_file_waits(quick, make_photos, 
     assert [row["path"] for row in query(quick.out)] == [str(arrived)]
 
 
+@pytest.mark.slow
 def test_a_bad_schedule_stops_at_once(cli):
     done = cli("serve", ".", "--cron", "hourly")
     assert (done.returncode, "no cron schedule" in done.stderr) == (2, True)

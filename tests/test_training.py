@@ -83,6 +83,7 @@ def test_pairs_keep_the_photos_jpeg_settings_only_on_its_grid(astronaut, tmp_pat
         assert (blocks == pair.real).all((2, 3, 4, 5)).any() == bool(len(pair.jpeg))
 
 
+@pytest.mark.slow
 def test_interrupted_training_resumes_to_the_same_weights(astronaut, tmp_path, monkeypatch):
     monkeypatch.setattr(descent, "CHECKPOINT_STEPS", 2)
     pairs = pairs_of(astronaut, lambda pictures: [pictures[0] // 8 * 8])
@@ -116,6 +117,7 @@ def test_the_streamed_readout_is_scikit_learns_ridge(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("prefect_server")
+@pytest.mark.slow
 def test_training_gives_weights_that_scan_uses_and_is_not_repeated(brief, make_photos, tmp_path, astronaut):
     for path in make_photos(tmp_path / "photos", 44):
         Image.open(path).resize((200, 200)).save(path)

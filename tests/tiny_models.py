@@ -1,5 +1,7 @@
 """Real diffusers pipelines with tiny random weights. They show that a path runs, and nothing about its results."""
 
+import functools
+
 import torch
 
 BLOCKS = {"down_block_types": ["DownEncoderBlock2D"] * 4, "up_block_types": ["UpDecoderBlock2D"] * 4}
@@ -80,3 +82,12 @@ def flux_kontext(folder):
         **_clip(),
     ).save_pretrained(folder)
     return str(folder)
+
+
+@functools.cache
+def vgg_stage(index, hardware):
+    """One convolution, with as many channels as that stage of VGG16 has."""
+    channels = (3, 64, 128, 256, 512, 512)[index : index + 2]
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(index)
+        return hardware.place(torch.nn.Sequential(torch.nn.Conv2d(*channels, 3, padding=1), torch.nn.ReLU()))

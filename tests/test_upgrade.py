@@ -1,0 +1,72 @@
+"""An output folder that release 0.2.0 wrote stays whole.
+
+It was made in /tmp/demo, of 192 px crops of the demo's images, and lacks only its previews and Prefect's cache:
+
+    overpaint calibrate images/*-photo.png --detector trace --fpr 0.25 --out out
+    overpaint scan images --detector trace --fpr 0.25 --out out
+    overpaint label images/astronaut-patched.png --as edited --out out
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import overpaint
+from overpaint.db.connection import open_database
+from overpaint.flows.calibrate import calibrate
+from overpaint.flows.scan import scan
+from overpaint.settings import Settings
+
+RELEASED = Path(__file__).parent / "data/output-0.2.0"
+COLUMNS = "path, sha256, status, reason, detector, score, p_value, verdict, map_path, declared, label"
+CALIBRATION = "calibrations/76789687698c29cf.json"
+
+
+@pytest.fixture
+def settings(tmp_path):
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    return Settings(out=tmp_path / "out", detector="trace", fpr=0.25)
+
+
+@pytest.fixture
+def rows(settings, query):
+    """By file name. The latest scan of a name wins."""
+    sql = f"SELECT {COLUMNS} FROM results ORDER BY scan_id"
+    return lambda: {Path(row.pop("path")).stem: row for row in query(settings.out, sql)}
+
+
+def test_opening_keeps_its_rows_labels_and_maps(settings, rows):
+    before = rows()
+    with open_database(settings.out):
+        pass
+    assert rows() == before
+    assert {name: (row["verdict"], row["label"]) for name, row in before.items()} == {
+        "astronaut-patched": ("edited", "edited"),
+        "astronaut-reconstruction": ("generated", None),
+        **{f"{name}-photo": ("no-evidence", None) for name in ("astronaut", "chelsea", "coffee")},
+    }
+    assert {Image.open(settings.out / row["map_path"]).size for row in before.values()} == {(192, 192)}
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_its_scores_and_calibration_are_used_and_not_made_again(settings, rows, tmp_path):
+    before = rows()
+    summary = scan([tmp_path / "images"], settings)
+    assert (len(summary.paths), summary.scored, summary.calibration) == (5, 0, settings.out / CALIBRATION)
+    assert rows() == before
+    again = calibrate(sorted(tmp_path.glob("images/*-photo.png")), settings)
+    assert again.path.read_bytes() == (RELEASED / "out" / CALIBRATION).read_bytes()
+
+
+@pytest.mark.slow
+def test_its_scores_and_maps_are_those_of_today(settings, rows, tmp_path):
+    stored = rows()
+    for result in overpaint.scan(
+        tmp_path / "images", out=settings.out, detector="trace", fpr=0.25, precision="float32"
+    ):
+        row = stored[result.path.stem]
+        assert result.score == pytest.approx(row["score"], abs=1e-3)
+        assert np.abs(np.asarray(result.map, int) - Image.open(settings.out / row["map_path"])).max() <= 1
