@@ -51,7 +51,8 @@ def test_means_keep_nothing_of_each_image():
         assert table["m", "plain", 1]["f1"] == 0.5
         return used
 
-    assert peak(2400) < peak(24) + 10_000
+    # The least of several runs, since what other threads allocate meanwhile is counted too.
+    assert min(peak(2400) for _ in range(5)) < min(peak(24) for _ in range(5)) + 10_000
 
 
 def test_the_control_is_a_lower_threshold_at_the_same_false_alarms():
