@@ -4,12 +4,15 @@ import io
 import os
 import subprocess
 import sys
+import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
+from diffusers.utils import hub_utils
 from huggingface_hub import constants
 from huggingface_hub.utils import build_hf_headers
 from PIL import Image
@@ -82,11 +85,16 @@ def test_workers_and_deployments_turn_telemetry_off(monkeypatch):
 
 
 @pytest.mark.usefixtures("no_switches")
-def test_the_api_loads_models_without_telemetry(monkeypatch):
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+@pytest.mark.parametrize("set_up_late", [False, True])
+def test_the_api_loads_models_without_telemetry(set_up_late, monkeypatch):
+    for module in (constants, hub_utils):
+        monkeypatch.setattr(module, "HF_HUB_DISABLE_TELEMETRY", False)
+    if set_up_late:
+        monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     with hub.loading("a model"):
         assert "torch" not in build_hf_headers(token=False)["user-agent"]
-    assert not constants.HF_HUB_DISABLE_TELEMETRY
+        assert "telemetry/off" in hub_utils.http_user_agent()
+    assert not (constants.HF_HUB_DISABLE_TELEMETRY or hub_utils.HF_HUB_DISABLE_TELEMETRY)
 
 
 def test_our_size_limit_holds_whatever_pillows_is(monkeypatch):
@@ -128,6 +136,12 @@ def test_the_least_recently_used_model_makes_room():
     load = cached_model(most=2)(lambda name: loads.append(name) or name)
     assert [*map(load, "abacab")] == [*"abacab"]
     assert loads == [*"abcb"]
+
+
+def test_threads_share_one_copy_of_a_model():
+    load = cached_model()(lambda _: time.sleep(0.05) or object())
+    with ThreadPoolExecutor(4) as threads:
+        assert len({*threads.map(load, "aaaa")}) == 1
 
 
 def test_the_hub_is_asked_only_for_a_model_that_the_cache_lacks(monkeypatch, tmp_path):

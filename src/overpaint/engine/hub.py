@@ -1,9 +1,10 @@
 """Model names, pinned to exact weights: `owner/name[/subfolder][@revision]`, or a local folder."""
 
-import os
+import importlib
 import re
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -12,11 +13,14 @@ from overpaint.engine.model_cache import commits
 from overpaint.runtime.errors import in_one_line
 from overpaint.runtime.names import DETR, DINOV2, SD_EMA_VAE, SD_VAE, SDXL_VAE, VGG16
 from overpaint.runtime.overrides import Attributes
+from overpaint.runtime.process import telemetry_switches
 from overpaint.storage.store import folder_digest
 
 Model = TypeVar("Model")
 
 _CONFIG = "config.json"
+_NO_TELEMETRY = "HF_HUB_DISABLE_TELEMETRY"
+_DIFFUSERS_HUB = "diffusers.utils.hub_utils"  # it copies that switch when it is imported
 
 # The shipped calibrations and weights were made with these commits.
 PINNED = {
@@ -38,17 +42,18 @@ class _Address(NamedTuple):
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """A failure within it becomes one line. Telemetry, which the hub takes no argument for, is off unless it is set."""
-    quiet = nullcontext() if "HF_HUB_DISABLE_TELEMETRY" in os.environ else _without_telemetry()
     fix = "Check the name and the connection, or name a local folder."
-    with in_one_line(f"cannot load the model {name}", fix), quiet:
+    with in_one_line(f"cannot load the model {name}", fix), ExitStack() as quiet:
+        if telemetry_switches()[_NO_TELEMETRY] == "1":
+            quiet.enter_context(_without_telemetry("huggingface_hub.constants"))
+            if hasattr(sys.modules.get(_DIFFUSERS_HUB), _NO_TELEMETRY):
+                quiet.enter_context(_without_telemetry(_DIFFUSERS_HUB))
         yield
 
 
 @cache
-def _without_telemetry() -> Attributes:
-    from huggingface_hub import constants
-
-    return Attributes((constants, "HF_HUB_DISABLE_TELEMETRY", True))
+def _without_telemetry(module: str) -> Attributes:
+    return Attributes((importlib.import_module(module), _NO_TELEMETRY, True))
 
 
 def _address(name: str, index: str) -> _Address:

@@ -3,6 +3,7 @@
 import functools
 import gc
 import sys
+import threading
 from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,15 +21,18 @@ def cached_model(most: int | None = None) -> Callable[[Callable[Arguments, Model
     """For a function that loads a model. `most` is for large ones: how many of them it keeps."""
 
     def decorate(load: Callable[Arguments, Model]) -> Callable[Arguments, Model]:
+        lock = threading.Lock()  # or threads that scan at once would each load a copy
+
         @functools.wraps(load)
         def cached(*arguments: Arguments.args, **options: Arguments.kwargs) -> Model:
-            held, key = _models.setdefault(cached, {}), (arguments, *options.items())
-            if (model := held.pop(key, None)) is None:
-                if len(held) == most:  # before loading, so that the two need not fit together
-                    del held[next(iter(held))]
-                model = load(*arguments, **options)
-            held[key] = model
-            return model
+            with lock:
+                held, key = _models.setdefault(cached, {}), (arguments, *options.items())
+                if (model := held.pop(key, None)) is None:
+                    if len(held) == most:  # before loading, so that the two need not fit together
+                        del held[next(iter(held))]
+                    model = load(*arguments, **options)
+                held[key] = model
+                return model
 
         return cached
 
