@@ -85,6 +85,8 @@ def orchestrator() -> Iterator[None]:
                         raise RuntimeError("the private Prefect server did not start") from serving.exception()
                 yield
             finally:
-                # Prefect sends events from a thread, which would print an error if it found the server gone.
-                EventsWorker.drain_all(timeout=_DRAIN_S)
-                server.should_exit = True
+                try:
+                    # Prefect sends events from a thread, which would print an error if it found the server gone.
+                    EventsWorker.drain_all(timeout=_DRAIN_S)
+                finally:  # also after Ctrl-C in that wait, or the exit would wait for the server for ever
+                    server.should_exit = True
