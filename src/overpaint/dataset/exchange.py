@@ -12,6 +12,7 @@ from overpaint.dataset.files import FOLDERS
 from overpaint.dataset.records import RELEASE, Attempt, Judgement
 from overpaint.imaging.boxes import SceneObject, area, sides
 from overpaint.imaging.classes import CLASSES, COCO_IDS, SUPERCATEGORY_OF
+from overpaint.imaging.images import pillow_limits
 from overpaint.imaging.masks import read_mask
 from overpaint.inputs import manifests
 from overpaint.inputs.labels import ROLE_OF_SPLIT, Split
@@ -172,7 +173,7 @@ def _released(row: Mapping[str, str], split: Split, image: Path, mask: Path, ori
         "split": split,
     }
     try:
-        with Image.open(image) as header:
+        with pillow_limits, Image.open(image) as header:
             size = header.size
         if not (box := Image.fromarray(read_mask(mask, size)).getbbox()):
             raise BadImage("the mask is empty")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from PIL import Image
 
-from overpaint.imaging.images import recompress, rescale
+from overpaint.imaging.images import pillow_limits, recompress, rescale
 from overpaint.imaging.texture import MIN_SIDE
 
 VERSION = 1
@@ -25,6 +25,7 @@ def saved_versions(photo: Image.Image, seed: str) -> Iterator[tuple[str, Image.I
     yield from zip(CONDITIONS, (*versions, recompress(shrunk, quality=draw.randint(70, 95))), strict=True)
 
 
+@pillow_limits
 def degrade(picture: Image.Image, condition: str) -> Image.Image:
     """`condition` joins steps with `+`: `jpeg70` is one save, and `crop80` enlarges the middle 80% of each side.
 
