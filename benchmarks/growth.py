@@ -2,7 +2,7 @@
 
     python benchmarks/growth.py DIR
 
-Growth is measured on the smallest images that are judged, where any cost that grows with the batch shows most.
+Growth is measured on the smallest images that get a score, where any cost that grows with the batch shows most.
 """
 
 import random
@@ -14,13 +14,15 @@ from PIL import Image
 from skimage import data
 from timing import OVERPAINT, measure
 
-BARE = "import overpaint, sys; overpaint.scan(sys.argv[1], detector='trace')"
+# As the command does first. Without it the bare API would be slower for a reason other than orchestration.
+SET_UP = "from overpaint.runtime import process; process.set_up()"
+BARE = f"{SET_UP}; import overpaint, sys; overpaint.scan(sys.argv[1], detector='trace')"
 # The command, which also writes down how long each of its tasks worked.
-TIMED = """
+TIMED = f"""
+{SET_UP}
 import pathlib, time
 from overpaint.cli import main
-from overpaint.tasks import preview
-from overpaint.tasks import score
+from overpaint.tasks import preview, score
 
 def timed(work):
     def task(shard):

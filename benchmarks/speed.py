@@ -17,11 +17,13 @@ from scipy.stats import spearmanr
 from timing import OVERPAINT, measure
 
 import overpaint
+from overpaint.runtime import process
 
 SAMPLE = 12  # images, for the detectors whose cost does not depend on the image
 
 
 def main(folder, baseline):
+    process.set_up()  # as the command does
     images = sorted(Path(folder).iterdir())
     *lines, median = subprocess.check_output([*shlex.split(baseline), *images[:SAMPLE]], text=True).splitlines()
     stock, found = float(median), {}
@@ -39,7 +41,7 @@ def main(folder, baseline):
     print(f"aeroblade's errors have a rank correlation of {rank:.4f} with the baseline's")
 
     cases = {
-        "trace alone settles": min(found["auto"], key=lambda result: result.score),
+        "trace alone decides": min(found["auto"], key=lambda result: result.score),
         "needs turn too": next(a for a, t in zip(found["auto"], found["trace"], strict=True) if a.score != t.score),
     }
     for name, result in cases.items():
