@@ -30,7 +30,7 @@ def bench(dataset: Path, settings: Settings) -> tuple[Scores, list[Evaluated]]:
     selection = select(dataset, settings.bench.limit)
     for file in settings.bench.imported:  # now, rather than after hours of scoring
         read_scores(file, [path_text(sample.path) for sample, _ in selection.images])
-    targets = _jobs(settings)
+    targets = _targets(settings)
     _edit(selection, settings)
     scores = _score(dataset, selection, targets, settings)
     results = report(scores, settings)
@@ -45,7 +45,7 @@ def edit_dataset(dataset: Path, settings: Settings) -> None:
 
 @flow(name="overpaint-bench-scores")
 def score_dataset(dataset: Path, settings: Settings) -> Scores:
-    return _score(dataset, select(dataset, settings.bench.limit), _jobs(settings), settings)
+    return _score(dataset, select(dataset, settings.bench.limit), _targets(settings), settings)
 
 
 def report(scores: Scores, settings: Settings) -> list[Evaluated]:
@@ -63,7 +63,7 @@ def _sources(selection: Selection) -> dict[str, Source]:
     return {source.sha256: replace(source, role=sample.role) for sample, source in selection.images if source.sha256}
 
 
-def _jobs(settings: Settings) -> list[Target]:
+def _targets(settings: Settings) -> list[Target]:
     store = settings.open_store()
     return [
         (v, store.partition("bench-scores", [scoring.configuration(v.settings), v.condition]))
