@@ -13,6 +13,7 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/output
       - src/overpaint/runtime
       - src/overpaint/scanning
@@ -35,6 +36,7 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/judges
       - src/overpaint/object_detectors
       - src/overpaint/output
@@ -144,6 +146,7 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/judges
       - src/overpaint/object_detectors
       - src/overpaint/output
@@ -183,13 +186,14 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/runtime
       - src/overpaint/scanning
       - src/overpaint/settings.py
       - src/overpaint/storage
       - src/overpaint/tracer
       - src/overpaint/training
-    params: [train, turn, pipeline.small.train]
+    params: [train, pipeline.small.train]
     outs: [pipeline/trace.safetensors]
 
   calibrate:
@@ -205,13 +209,15 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/output
       - src/overpaint/runtime
       - src/overpaint/scanning
       - src/overpaint/settings.py
+      - src/overpaint/shipped/likeness.safetensors
       - src/overpaint/storage
       - src/overpaint/tracer
-    params: [detector, turn, reconstruction, edits, regap, rigid, classifier, pipeline.small.detector, pipeline.small.size]
+    params: [detector, likeness.weights, turn, reconstruction, edits, regap, rigid, classifier, pipeline.small.detector, pipeline.small.size]
     outs: [pipeline/calibration.json]
 
   score:
@@ -230,12 +236,14 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/judges
       - src/overpaint/object_detectors
       - src/overpaint/output
       - src/overpaint/runtime
       - src/overpaint/scanning
       - src/overpaint/settings.py
+      - src/overpaint/shipped/likeness.safetensors
       - src/overpaint/storage
       - src/overpaint/tracer
     params:
@@ -243,6 +251,7 @@ stages:
       - edits
       - regap
       - rigid
+      - likeness.weights
       - turn
       - classifier
       - bench.detectors
@@ -275,6 +284,7 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/judges
       - src/overpaint/object_detectors
       - src/overpaint/output
@@ -303,6 +313,7 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/judges
       - src/overpaint/locating
       - src/overpaint/object_detectors
@@ -311,9 +322,10 @@ stages:
       - src/overpaint/scanning
       - src/overpaint/settings.py
       - src/overpaint/shipped/context.safetensors
+      - src/overpaint/shipped/likeness.safetensors
       - src/overpaint/storage
       - src/overpaint/tracer
-    params: [detector, context_model, dataset.finder, evaluation, pipeline.small.detector, pipeline.small.splits]
+    params: [detector, likeness.weights, context_model, dataset.finder, evaluation, pipeline.small.detector, pipeline.small.splits]
     outs: [pipeline/locate]
 
   database:
@@ -336,6 +348,7 @@ stages:
       - src/overpaint/engine
       - src/overpaint/imaging
       - src/overpaint/inputs
+      - src/overpaint/likeness
       - src/overpaint/judges
       - src/overpaint/locating
       - src/overpaint/object_detectors
@@ -344,6 +357,7 @@ stages:
       - src/overpaint/scanning
       - src/overpaint/settings.py
       - src/overpaint/shipped/context.safetensors
+      - src/overpaint/shipped/likeness.safetensors
       - src/overpaint/storage
       - src/overpaint/tracer
     params: [fpr, context, context_model, dataset.finder, bench.imported, bench.resamples, pipeline.small.fpr]

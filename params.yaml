@@ -2,7 +2,7 @@
 
 out: overpaint-out
 store:                  # a folder or an object store's URL; blank is `store` under `out`
-detector: auto          # auto, trace, turn, regap, aeroblade, hfi, rdd, rigid or hf:MODEL
+detector: auto          # auto, likeness, trace, turn, regap, aeroblade, hfi, rdd, rigid or hf:MODEL
 fpr: 0.01               # the share of real photos that may be flagged
 calibration:            # a calibration file; blank finds the one that matches
 context: false          # whether a scan also looks for objects that do not belong
@@ -43,8 +43,12 @@ turn:
   autoencoders: [stabilityai/sd-vae-ft-mse, stabilityai/sdxl-vae]
   tile: 160             # px
 
+likeness:
+  weights:              # a file from `overpaint train` on generated images; blank takes the shipped one
+  views: 3              # in how many ways `overpaint train` shares each of your images
+
 trace:
-  weights:              # a file from `overpaint train`; blank takes the shipped one
+  weights:              # a file from `overpaint train` on photos alone; blank takes the shipped one
 
 classifier:
   ai_labels: []         # the labels of an hf: model that mean AI; empty takes those named like "ai" or "fake"

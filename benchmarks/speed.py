@@ -29,7 +29,13 @@ def main(folder, baseline):
     stock, found = float(median), {}
     print(f"baseline   {stock:6.3f} s an image")
     overpaint.scan(images[0], detector="turn")
-    for detector, count in {"trace": None, "auto": None, "turn": SAMPLE, "aeroblade": SAMPLE}.items():
+    for detector, count in {
+        "auto": None,
+        "likeness": SAMPLE,
+        "trace": None,
+        "turn": SAMPLE,
+        "aeroblade": SAMPLE,
+    }.items():
         overpaint.scan(images[0], detector=detector)
         start = time.perf_counter()
         found[detector] = overpaint.scan(images[:count], detector=detector)
@@ -40,14 +46,9 @@ def main(folder, baseline):
     rank = spearmanr(errors, [-result.score for result in found["aeroblade"]]).statistic
     print(f"aeroblade's errors have a rank correlation of {rank:.4f} with the baseline's")
 
-    cases = {
-        "trace alone decides": min(found["auto"], key=lambda result: result.score),
-        "needs turn too": next(a for a, t in zip(found["auto"], found["trace"], strict=True) if a.score != t.score),
-    }
-    for name, result in cases.items():
-        with tempfile.TemporaryDirectory() as out:
-            seconds, _ = measure(*OVERPAINT, "scan", result.path, "--out", out)
-        print(f"from a cold start, an image that {name}: {seconds:.1f} s, {seconds / stock:.2f} of the baseline's")
+    with tempfile.TemporaryDirectory() as out:
+        seconds, _ = measure(*OVERPAINT, "scan", images[0], "--out", out)
+    print(f"one image from a cold start: {seconds:.1f} s, {seconds / stock:.2f} of the baseline's")
 
 
 if __name__ == "__main__":

@@ -72,3 +72,11 @@ def current_contents(db: sqlite3.Connection) -> Iterator[tuple[str, str | None, 
         "SELECT sha256, coalesce(map_path, error_map_path), description FROM results "
         "JOIN scans ON scans.id = scan_id JOIN configurations USING (fingerprint) WHERE sha256 IS NOT NULL"
     )
+
+
+def labelled(db: sqlite3.Connection) -> Iterator[tuple[str, str, str, str | None]]:
+    """The path, content, label and generator of each row of `results` that is known to be real or generated."""
+    return db.execute(
+        "SELECT path, sha256, labels.label, labels.generator FROM results JOIN labels USING (sha256) "
+        "WHERE labels.label IN ('real', 'generated') ORDER BY path"
+    )

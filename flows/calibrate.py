@@ -14,7 +14,6 @@ from overpaint.scanning import scoring
 from overpaint.scanning.calibration import Calibration, calibration_path, require_photos
 from overpaint.scanning.summary import CalibrationSummary
 from overpaint.settings import Settings
-from overpaint.storage.store import write_atomically
 from overpaint.tasks.calibrate import score_conditions_shard, thumbnail_shard
 
 
@@ -43,5 +42,5 @@ def calibrate(paths: Sequence[Path | str], settings: Settings) -> CalibrationSum
     require_photos(calibration.photos, settings.fpr, "the input, without tiny, flat and saturated photos,")
 
     path = settings.calibration or calibration_path(settings.out, described)
-    write_atomically(path, calibration.model_dump_json().encode() + b"\n")
+    calibration.save(path)
     return CalibrationSummary(path, len(files), len(distinct), calibration.photos)

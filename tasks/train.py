@@ -8,7 +8,6 @@ from prefect import task
 from safetensors.torch import load, save
 from torch import Tensor
 
-from overpaint.detectors import turn
 from overpaint.engine.autoencoder import load_autoencoder
 from overpaint.engine.hardware import Hardware
 from overpaint.imaging.images import open_image
@@ -109,9 +108,7 @@ def assemble(
     weights = {f"{part}.{key}": value for part, path in parts.items() for key, value in load(path.read_bytes()).items()}
     pictures = (decoded[0] for decoded in map(decode, photos) if not isinstance(decoded, BadImage))
     tracer = Tracer(weights, Hardware.of(settings))
-    fusion = fit_fusion(
-        tracer, _load(pair_files), pictures, lambda p: turn.detect([p], settings)[0].score, settings.train.seed
-    )
+    fusion = fit_fusion(tracer, _load(pair_files), pictures, settings.train.seed)
     card = Card(fusion=fusion, recipe=settings.train.model_dump(), photos=sorted(sha256[:DIGEST] for sha256 in seen))
     write_atomically(partition.folder / WEIGHTS, save(weights, {CARD_KEY: card.model_dump_json()}))
 

@@ -35,6 +35,11 @@ hypothesis_settings.load_profile("seeded")
 pillow_heif.register_heif_opener()  # for the tests that write such files
 
 
+def pytest_collection_modifyitems(items):
+    """The test of DVC takes a third of the whole time, so it starts first and the other worker runs the rest."""
+    items.sort(key=lambda item: item.path.name != "test_pipeline.py")
+
+
 @pytest.fixture(autouse=True)
 def no_downloads_unless_slow(request, monkeypatch, tmp_path_factory):
     """Other tests may not even use a model that happens to be cached, since a new machine would download it.

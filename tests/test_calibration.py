@@ -17,7 +17,7 @@ from overpaint.scanning.calibration import Calibration, calibration_path, find_c
 from overpaint.scanning.scoring import configuration
 from overpaint.settings import Settings
 
-CALIBRATED = ["auto", "trace", "turn"]
+CALIBRATED = ["auto", "likeness", "trace", "turn"]
 
 
 @given(st.lists(st.integers(-5, 5), min_size=2, max_size=40), st.floats(0.01, 0.99))
@@ -55,7 +55,7 @@ def test_the_defaults_have_a_shipped_calibration(detector, tmp_path):
     settings = Settings(detector=detector, out=tmp_path)
     calibration, path = find_calibration(settings, configuration(settings))
     assert path.is_relative_to(SHIPPED)
-    assert tuple(calibration.scores) == CONDITIONS
+    assert {"lossless", "jpeg", "shrunk+jpeg"} <= set(calibration.scores) <= set(CONDITIONS)
 
 
 def test_no_stale_calibration_is_shipped():
@@ -65,7 +65,22 @@ def test_no_stale_calibration_is_shipped():
 
 def test_a_rate_below_the_calibrations_reach_is_refused(astronaut):
     with pytest.raises(SetupError, match=r"0\.001 needs 999 distinct real photos"):
-        overpaint.scan(astronaut, fpr=0.001)
+        overpaint.scan(astronaut, detector="trace", fpr=0.001)
+
+
+def test_ones_own_calibration_of_an_earlier_version_is_never_passed_over_in_silence(tmp_path):
+    def find(detector):
+        return find_calibration(settings := Settings(detector=detector, out=tmp_path), configuration(settings))[1]
+
+    def save(made_for):
+        Calibration(configuration=made_for, scores={"jpeg": [0] * 99}).save(calibration_path(tmp_path, made_for))
+
+    save({"detector": "auto", "version": 4})
+    with pytest.raises(SetupError, match=r"another version of auto\. Run `overpaint calibrate`"):
+        find("auto")
+    assert find("trace").is_relative_to(SHIPPED)
+    save(configuration(Settings()))
+    assert find("auto").is_relative_to(tmp_path)
 
 
 @pytest.mark.usefixtures("prefect_server")

@@ -1,18 +1,20 @@
 """The contract that every detector keeps, and the meaning of `trace` and `auto` on the shipped weights."""
 
-from dataclasses import replace
+import random
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from PIL import Image, ImageDraw
+from PIL import Image
 from skimage import data
+from skimage.restoration import denoise_bilateral
 
 import overpaint
-from overpaint.detectors import Evidence, auto, find_detector, trace, turn
+from overpaint.detectors import find_detector
 from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_tensor
+from overpaint.imaging.filters import FILTERS, as_picture
 from overpaint.imaging.images import recompress
 from overpaint.runtime.names import DETECTORS, DINOV2, SD_VAE
 from overpaint.settings import Settings
@@ -21,7 +23,7 @@ from overpaint.tracer import structure
 from overpaint.tracer.weights import weights_path
 
 CPU = Hardware.choose("cpu", "float32")
-ON_DINOV2 = ("auto", "trace", "rigid")
+ON_DINOV2 = ("auto", "likeness", "trace", "rigid")
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +66,7 @@ def test_the_structure_features_are_those_of_transformers_dinov2(astronaut):
 
 @pytest.mark.slow
 def test_reading_grain_in_pieces_equals_one_pass(photo, monkeypatch):
-    reader = tracer.load_tracer(weights_path(Settings()), 0, CPU)
+    reader = tracer.load_tracer(weights_path(Settings()), CPU)
     at_once = reader.read(photo)[:2]
     monkeypatch.setattr(tracer, "_GRAIN_PIECE", 112)
     np.testing.assert_allclose(reader.read(photo)[:2], at_once, atol=1e-3)
@@ -88,33 +90,31 @@ def test_a_vivid_object_in_a_lossless_photo_is_not_called_edited():
 
 
 @pytest.mark.slow
-def test_trace_gives_the_same_answer_in_both_precisions(photo, rebuilt):
+@pytest.mark.parametrize("detector", ["trace", "likeness"])
+def test_both_precisions_give_the_same_answer(detector, photo, rebuilt):
     pictures = [photo, rebuilt, recompress(rebuilt, quality=85)]
-    exact, fast = (overpaint.scan(pictures, detector="trace", precision=name) for name in ("float32", "bfloat16"))
+    exact, fast = (overpaint.scan(pictures, detector=detector, precision=name) for name in ("float32", "bfloat16"))
     assert [result.score for result in fast] == pytest.approx([result.score for result in exact], abs=0.05)
 
 
 @pytest.mark.slow
-def test_auto_reconstructs_only_where_trace_is_in_doubt(photo, rebuilt, monkeypatch):
-    consulted, detect = [], turn.measure
-    monkeypatch.setattr(turn, "measure", lambda pictures, *more: consulted.extend(pictures) or detect(pictures, *more))
-    pictures = [Image.fromarray(data.chelsea()), rebuilt, recompress(rebuilt, quality=85)]
-    alone, fused = (overpaint.scan(pictures, detector=name) for name in ("trace", "auto"))
-    assert [picture.tobytes() for picture in consulted] == [pictures[2].tobytes()]
-    assert [result.score for result in fused[:2]] == [result.score for result in alone[:2]]
-    assert fused[2].score > alone[2].score
-    assert (fused[2].verdict, fused[2].family) == ("generated", SD_VAE)
-    assert [result.score for result in overpaint.scan(pictures, fpr=0.2)] == [result.score for result in fused]
+def test_auto_adds_a_decoders_grain_and_a_repainted_region_to_likeness(photo, rebuilt):
+    patched = photo.copy()
+    patched.paste(rebuilt.crop((60, 24, 230, 200)), (60, 24))
+    alone, fused = (overpaint.scan([photo, rebuilt, patched], detector=name) for name in ("likeness", "auto"))
+    assert [result.verdict for result in fused] == ["no-evidence", "generated", "edited"]
+    assert fused[0].score == alone[0].score
+    assert fused[2].map.tobytes() == overpaint.scan(patched, detector="trace")[0].map.tobytes()
+    assert overpaint.scan(rebuilt, fpr=0.001)[0].verdict == "generated"
 
 
 @pytest.mark.slow
-def test_auto_does_not_believe_turn_on_a_page_of_print(monkeypatch):
-    page = Image.new("RGB", (256, 256), (235, 232, 225))
-    ImageDraw.Draw(page).text((2, 2), "the quick brown fox jumps over the lazy dog\n" * 20, (30, 30, 30), font_size=13)
-    ((turned, shared),) = turn.measure([page], Settings())
-    monkeypatch.setattr(trace, "detect", lambda *_: [Evidence(1.0, "in doubt")])
-    monkeypatch.setattr(turn, "measure", lambda *_: [(replace(turned, score=1.0), shared)])
-    assert auto.detect([page], Settings())[0].score == 1
+def test_no_filter_makes_a_photo_look_generated():
+    photo = Image.fromarray(data.chelsea())
+    smoothed = as_picture(255 * denoise_bilateral(np.asarray(photo), 7, 35 / 255, 35, channel_axis=2))
+    pictures = [smoothed, *(apply(photo, random.Random(0)) for apply in FILTERS.values())]
+    pictures.append(photo.convert("P").convert("RGB"))
+    assert [result.verdict for result in overpaint.scan(pictures)] == ["no-evidence"] * len(pictures)
 
 
 def test_a_file_that_holds_no_weights_is_refused(photo, tmp_path):

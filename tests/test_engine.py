@@ -56,6 +56,8 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backen
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.slow
 def test_devices_and_precisions_agree(astronaut, rebuild, device):
+    if device == "cpu" and Hardware.choose("cpu").dtype != torch.bfloat16:
+        pytest.skip("this processor only emulates bfloat16, in which the autoencoders take over ten minutes")
     photo = astronaut.crop(FACE)
     pictures = [photo, rebuild(photo, SDXL_VAE)]
     exact = overpaint.scan(pictures, detector="turn", device="cpu", precision="float32")

@@ -41,7 +41,7 @@ def test_every_stage_is_in_dvc_and_every_setting_that_matters_is_tracked():
             if prefix + key not in tracked:
                 yield from untracked(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
 
-    unread = {"out", "calibration", "trace.weights", "device", "precision", "shard_size"}
+    unread = {"out", "calibration", "trace.weights", "likeness.views", "device", "precision", "shard_size"}
     unread |= {"store", "ray.address", "ray.cpus", "ray.gpus"}
     unread |= {"judges.concurrency", "judges.timeout", "judges.retries"}
     assert {key for key in untracked(Settings().model_dump()) if not key.startswith("geometry.")} == unread

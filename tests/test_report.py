@@ -44,7 +44,7 @@ def test_the_page_shows_the_scan_and_gives_nothing_away(browser, rebuild, tmp_pa
     with browser(sent) as page:
         assert page.locator("h2").all_inner_texts() == ["made.png", HOSTILE, "empty.png"]
         assert page.title() == "Overpaint: 3 files"
-        assert "up to 0.02 of the 2 judged" in page.inner_text("body")
+        assert "up to 0.02 of the 2 tested" in page.inner_text("body")
         first, second, _ = page.locator("li").all()
         assert "generated" in first.inner_text() and "The boxed zebra" in second.inner_text()
         assert (

@@ -235,6 +235,11 @@ class TraceSettings(Section):
     weights: UserPath | None = None
 
 
+class LikenessSettings(Section):
+    weights: UserPath | None = None
+    views: int = Field(3, ge=1, le=16)
+
+
 class ClassifierSettings(Section):
     ai_labels: Names = ()
 
@@ -263,6 +268,7 @@ class Settings(Section):
     rigid: RigidSettings = RigidSettings()
     turn: TurnSettings = TurnSettings()
     trace: TraceSettings = TraceSettings()
+    likeness: LikenessSettings = LikenessSettings()
     classifier: ClassifierSettings = ClassifierSettings()
     train: TrainSettings = TrainSettings()
     geometry: GeometrySettings = GeometrySettings()

@@ -19,13 +19,13 @@ class Format(StrEnum):
     csv = "csv"
 
 
-def _recordable(names: list[str]) -> list[str]:
-    return [*map(without_password, names)]
+def recordable(names: list[str] | None) -> list[str]:
+    return [*map(without_password, names or [])]
 
 
 Paths = Annotated[
     list[str],
-    typer.Argument(metavar="PATH...", help="Images, folders and manifests, or their URLs.", callback=_recordable),
+    typer.Argument(metavar="PATH...", help="Images, folders and manifests, or their URLs.", callback=recordable),
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results are kept.  [default: overpaint-out]")]
 Detector = Annotated[

@@ -87,25 +87,6 @@ def calibrate(
 
 
 @app.command()
-def train(
-    paths: Paths,
-    out: Out = None,
-    device: Device = None,
-    precision: Precision = None,
-    params: Params = None,
-    assignments: Assignments = None,
-) -> None:
-    """Train trace on real photos and their reconstructions."""
-    settings = read_settings(params, assignments, out=out, device=device, precision=precision)
-    from overpaint.flows.execution.server import orchestrator
-    from overpaint.flows.train import train as train_flow
-    from overpaint.scanning.summary import describe_training
-
-    with orchestrator():
-        print(describe_training(train_flow(paths, settings)))
-
-
-@app.command()
 def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where all goes.")] = Path("overpaint-demo")) -> None:
     """Scan a few photos and reconstructions of them."""
     from overpaint.scanning.demo import NOTICE, make_images

@@ -1,45 +1,46 @@
-"""`auto`: `trace` on every image, and the ten times dearer `turn` only where `trace` is in doubt."""
-
-from dataclasses import replace
+"""`auto`: `likeness`, and beside it what that is blind to: a decoder's grain in a photo, and a repainted region."""
 
 from PIL import Image
 
-from overpaint.detectors import Evidence, trace, turn
+from overpaint.detectors import Evidence, likeness, trace
 from overpaint.engine.workspace import Workspace
+from overpaint.likeness.traces import find_traces
 from overpaint.settings import Settings
 from overpaint.tracer.weights import read_card, weights_path
 
-GIVES_MAP, trained_on = trace.GIVES_MAP, trace.trained_on
+GIVES_MAP = True
 
-# On the scale of `trace`, where the 95th percentile of real photos is 1 and the 99th about 1.5: the scores at
-# which `turn` can change a verdict.
-_DOUBTFUL, _DECISIVE = 0.7, 1.6
-# `turn` is blind to other families, so it only adds suspicion, from twice its own 95th percentile, which few photos
-# reach. Stripes and print can fool it badly, so it never adds enough to convict alone.
-_TURN_FROM, _TURN_WEIGHT, _TURN_MOST = 2, 0.4, 0.8
-_DIRECTIONAL = 0.1  # the other autoencoders' gap, as on a page of print, from which `turn` is not believed
+_CLEAR_GRAIN = 1
+# The map's second half costs more than all the rest, and on pictures of 1.5 megapixels it is as good at this size.
+_STRUCTURE_PIXELS = 512 * 512
 
 
 def describe(settings: Settings) -> dict[str, object]:
-    return {"version": 4, "trace": trace.describe(settings), "turn": turn.describe(settings)}
+    return {"version": 5, "likeness": likeness.describe(settings), "trace": trace.describe(settings)}
+
+
+def trained_on(settings: Settings) -> list[str]:
+    return likeness.trained_on(settings) + trace.trained_on(settings)
 
 
 def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None) -> list[Evidence]:
-    fusion = read_card(weights_path(settings)).fusion
-    evidence = trace.detect(pictures, settings, workspace)
-    # One tile, chosen for its texture, has nothing to say about a suspected region elsewhere.
-    doubtful = [
-        index
-        for index, found in enumerate(evidence)
-        if _DOUBTFUL <= found.score < _DECISIVE and found.kind == "generated"
-    ]
-    for index, (turned, shared) in zip(
-        doubtful, turn.measure([pictures[index] for index in doubtful], settings, workspace), strict=True
-    ):
-        first = evidence[index]
-        added = min(_TURN_WEIGHT * (fusion.turn_scale(turned.score) - _TURN_FROM), _TURN_MOST)
-        if added > 0 and shared < _DIRECTIONAL:
-            score = min(first.score + added, _DECISIVE)  # never past an image that was too clear to need `turn`
-            reason = f"{first.reason}; {turned.reason}"
-            evidence[index] = replace(first, score=score, reason=reason, family=turned.family)
+    from overpaint.engine.hardware import Hardware
+    from overpaint.tracer.reader import load_tracer
+
+    path, workspace = weights_path(settings), workspace or Workspace()
+    tracer, fusion = load_tracer(path, Hardware.of(settings)), read_card(path).fusion
+    evidence = []
+    for picture, look in zip(pictures, likeness.detect(pictures, settings, workspace), strict=True):
+        readings = tracer.read(picture, _STRUCTURE_PIXELS)
+        traces = find_traces(
+            picture, readings.grain, readings.seams, likeness.features_of(picture, settings, workspace)
+        )
+        marks, (whole, region) = trace.mark(readings, fusion, picture.size), traces.scores(look.score)
+        # The grain is left out of this, since a large repainted region raises it too.
+        if region > max(look.score, 0) and marks.is_partial:
+            evidence.append(Evidence(max(whole, region), marks.reason, "edited", map=marks.map))
+        else:
+            decoded = traces.grain > _CLEAR_GRAIN or region > max(whole, 0)
+            reason = look.reason + "; its pixel grain has a decoder's trace" * decoded
+            evidence.append(Evidence(max(whole, region), reason, map=marks.map))
     return evidence

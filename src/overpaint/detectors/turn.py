@@ -26,13 +26,6 @@ def describe(settings: Settings) -> dict[str, object]:
 
 
 def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None) -> list[Evidence]:
-    return [evidence for evidence, _ in measure(pictures, settings, workspace)]
-
-
-def measure(
-    pictures: list[Image.Image], settings: Settings, workspace: Workspace | None = None
-) -> list[tuple[Evidence, float]]:
-    """Each with the mean gap of the other autoencoders, which is large only if the content has a direction."""
     from overpaint.engine.error import error_maps
 
     names = settings.turn.autoencoders
@@ -45,5 +38,5 @@ def measure(
         shared = np.delete(gaps, best).mean() if len(names) > 1 else 0
         reason = f"turned 90 degrees, it is {math.exp(gaps[best]):.2f} times as hard for {names[best]} to rebuild"
         reason += f" and {math.exp(shared):.2f} times for other autoencoders" if len(names) > 1 else ""
-        evidence.append((Evidence(float(gaps[best] - _SHARED_WEIGHT * shared), reason, family=names[best]), shared))
+        evidence.append(Evidence(float(gaps[best] - _SHARED_WEIGHT * shared), reason, family=names[best]))
     return evidence

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from overpaint.engine.model_cache import commits
 from overpaint.runtime.errors import in_one_line
-from overpaint.runtime.names import DETR, DINOV2, SD_EMA_VAE, SD_VAE, SDXL_VAE, VGG16
+from overpaint.runtime.names import DETR, DINOV2, SD_EMA_VAE, SD_VAE, SDXL_VAE, SIGLIP, VGG16
 from overpaint.runtime.overrides import Attributes
 from overpaint.runtime.process import telemetry_switches
 from overpaint.storage.store import folder_digest
@@ -29,6 +29,7 @@ PINNED = {
     SDXL_VAE: "6f5909a7e596173e25d4e97b07fd19cdf9611c76",
     VGG16: "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
     DINOV2: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    SIGLIP: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     DETR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
 }
 

@@ -1,6 +1,7 @@
 """Where a picture has the fine detail that forensic evidence lives in."""
 
 import math
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ _MAX_DETAIL = 48  # grey levels; capped so that a few hard edges do not outweigh
 _MIN_DETAILED_BLOCKS = 64
 _MIN_DETAILED_SHARE = 0.03
 _MAX_CLIPPED_SHARE = 0.9
+_DETAILED_RANK = 0.8
 _STRIP = 64 * BLOCK  # rows at a time, to bound memory
 
 
@@ -56,9 +58,31 @@ def vividness(picture: Image.Image) -> NDArray[np.float32]:
 
 def most_textured_tile(picture: Image.Image, side: int) -> Image.Image:
     """A square at native resolution on the 8 px grid; smaller than `side` only if the picture is."""
+    details, side = _tile_details(picture, side)
+    return _tile(picture, side, *np.unravel_index(details.argmax(), details.shape))
+
+
+def spread_tiles(picture: Image.Image, side: int) -> list[Image.Image]:
+    """Such a square from each quarter of the picture: detailed, but not the most so, which is often print."""
+    details, side = _tile_details(picture, side)
+    tiles = []
+    for rows, columns in product(*((slice(0, (count + 1) // 2), slice(count // 2, count)) for count in details.shape)):
+        quarter = details[rows, columns]
+        chosen = quarter.argsort(None, kind="stable")[int(_DETAILED_RANK * (quarter.size - 1))]
+        row, column = np.unravel_index(chosen, quarter.shape)
+        tiles.append(_tile(picture, side, rows.start + row, columns.start + column))
+    return tiles
+
+
+def _tile_details(picture: Image.Image, side: int) -> tuple[NDArray[np.float64], int]:
+    """The detail in the tile that starts at each block, and the side that fits."""
     detail, _ = _survey(picture)
     blocks = min(side // BLOCK, *detail.shape)
     sums = np.pad(detail.cumsum(0, np.float64).cumsum(1), ((1, 0), (1, 0)))
     windows = sums[blocks:, blocks:] - sums[:-blocks, blocks:] - sums[blocks:, :-blocks] + sums[:-blocks, :-blocks]
-    row, column = map(int, np.unravel_index(windows.argmax(), windows.shape))
-    return picture.crop((column * BLOCK, row * BLOCK, (column + blocks) * BLOCK, (row + blocks) * BLOCK))
+    return windows, blocks * BLOCK
+
+
+def _tile(picture: Image.Image, side: int, row: np.intp, column: np.intp) -> Image.Image:
+    left, top = int(column) * BLOCK, int(row) * BLOCK
+    return picture.crop((left, top, left + side, top + side))

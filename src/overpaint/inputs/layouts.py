@@ -10,7 +10,7 @@ from overpaint.inputs.labels import ROLES, parse_label, parse_role, require_know
 from overpaint.inputs.sources import discover, listed_source, resolve_listed
 from overpaint.runtime.errors import SetupError
 
-_CLASS_FOLDERS = {"ai", "nature", "0_real", "1_fake", "real", "fake"}
+_CLASS_FOLDERS = {"ai", "nature", "0_real", "1_fake", "real", "fake", "generated"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,6 +42,8 @@ class Source:
     """Changes whenever the file may have; None if the file is too fresh for its times to tell."""
     problem: BadImage | None = None
     generator: str | None = None
+    origin: str | None = None
+    """The collection that it is from, which training holds out as a whole."""
 
 
 @dataclass
@@ -97,7 +99,9 @@ def listed_source(folder: Path, row: dict[str, str]) -> Source:
     """A row of a manifest that lies in this folder."""
     label, role = parse_label(row.get("label")), parse_role(row.get("role"))
     generator = row.get("generator") or row.get("group") or None
-    return Source(resolve_listed(folder, row["path"]), label, role, generator=generator)
+    return Source(
+        resolve_listed(folder, row["path"]), label, role, generator=generator, origin=row.get("source") or None
+    )
 
 
 def resolve_listed(folder: Path, written: str) -> Path:

@@ -1,6 +1,6 @@
 """The names that settings can take. They lie below the code that they name, so checking one imports none of it."""
 
-DETECTORS = ("auto", "trace", "turn", "aeroblade", "regap", "hfi", "rdd", "rigid")
+DETECTORS = ("auto", "likeness", "trace", "turn", "aeroblade", "regap", "hfi", "rdd", "rigid")
 """Each is a module in `overpaint.detectors`."""
 CLASSIFIER_PREFIX = "hf:"
 
@@ -13,4 +13,5 @@ SD_EMA_VAE = "stabilityai/sd-vae-ft-ema"
 SDXL_VAE = "stabilityai/sdxl-vae"
 VGG16 = "timm/vgg16.tv_in1k"
 DINOV2 = "facebook/dinov2-small"
+SIGLIP = "google/siglip2-base-patch16-224"
 DETR = "facebook/detr-resnet-50"

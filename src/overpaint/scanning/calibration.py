@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError,
 from overpaint.runtime.errors import SetupError
 from overpaint.runtime.shipped import SHIPPED
 from overpaint.settings import Settings
-from overpaint.storage.store import fingerprint
+from overpaint.storage.store import fingerprint, write_atomically
 
 
 class Calibration(BaseModel):
@@ -35,6 +36,9 @@ class Calibration(BaseModel):
         """The largest over the conditions, so that the rate holds for each of them and not only for their mixture."""
         return max((len(real) - bisect_left(real, score) + 1) / (len(real) + 1) for real in self.scores.values())
 
+    def save(self, path: Path) -> None:
+        write_atomically(path, self.model_dump_json().encode() + b"\n")
+
 
 def photos_needed(fpr: float) -> int:
     """The fewest photos n whose smallest p-value, 1 / (n + 1), is within the rate."""
@@ -56,18 +60,15 @@ def calibration_path(folder: Path, configuration: Mapping[str, object]) -> Path:
 
 
 def find_calibration(settings: Settings, configuration: Mapping[str, object]) -> tuple[Calibration, Path] | None:
-    """The named file, else the user's own under the output folder, else the shipped one for this configuration."""
-    usual = [calibration_path(folder, configuration) for folder in (settings.out, SHIPPED)]
+    """The named file, else the one for this configuration: in the output folder, beside the weights, or shipped."""
+    beside = [settings.likeness.weights.parent] if settings.likeness.weights else []
+    usual = [calibration_path(folder, configuration) for folder in (settings.out, *beside, SHIPPED)]
+    if not (settings.calibration or usual[0].exists()):
+        _refuse_outdated(usual[0].parent, configuration)
     path = settings.calibration or next((path for path in usual if path.exists()), None)
     if path is None:
         return None
-    try:
-        calibration = Calibration.model_validate_json(path.read_bytes())
-    except (OSError, ValidationError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error.errors()[0]["msg"]
-        raise SetupError(
-            f"cannot use the calibration {path} ({cause}). Make one with `overpaint calibrate`."
-        ) from error
+    calibration = _read(path)
     keys = {*configuration, *calibration.configuration}
     differing = sorted(key for key in keys if calibration.configuration.get(key) != configuration.get(key))
     if differing:
@@ -78,3 +79,27 @@ def find_calibration(settings: Settings, configuration: Mapping[str, object]) ->
     holder = "the shipped calibration" if path == usual[-1] else f"the calibration {path}"
     require_photos(calibration.photos, settings.fpr, holder, "Run `overpaint calibrate` on that many")
     return calibration, path
+
+
+def _read(path: Path) -> Calibration:
+    try:
+        return Calibration.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error.errors()[0]["msg"]
+        raise SetupError(
+            f"cannot use the calibration {path} ({cause}). Make one with `overpaint calibrate`."
+        ) from error
+
+
+def _refuse_outdated(folder: Path, configuration: Mapping[str, object]) -> None:
+    """Someone who calibrated on their own kind of picture must not get another threshold without a word."""
+    theirs = {}
+    for path in sorted(folder.glob("*.json")):
+        with suppress(SetupError):  # a damaged file matters only to the scan that needs it
+            if (made_for := _read(path).configuration).get("detector") == configuration["detector"]:
+                theirs[path] = made_for.get("version")
+    if theirs and configuration.get("version") not in theirs.values():
+        raise SetupError(
+            f"the calibration {next(iter(theirs))} is for another version of {configuration['detector']}. Run "
+            "`overpaint calibrate` on your photos again, or move that file away to scan without it."
+        )

@@ -72,7 +72,6 @@ class Fusion(BaseModel):
     whole_scale: Scale = Scale()
     region_scale: Scale = Scale()
     map_threshold: float = 0
-    turn_scale: Scale = Scale()
 
     def whole_odds(self, readings: Readings) -> tuple[float, float]:
         """The log-odds that all of the picture came out of a decoder: from grain, and from structure."""
@@ -86,9 +85,7 @@ class Fusion(BaseModel):
         return seams + region
 
     def _weighted(self, readings: Readings) -> list[CellMap]:
-        rows, columns = readings.grain.shape
-        zoom = min(_FIELD_SIDE / math.sqrt(rows * columns), 8 / _SMALLEST_CELL)
-        size = max(1, round(columns * zoom)), max(1, round(rows * zoom))
+        size = field_size(readings.grain)
         return [w * resample(grid, size) for w, grid in zip(self.local_weights, readings.local_odds(), strict=True)]
 
     def region_odds(self, readings: Readings) -> float:
@@ -102,6 +99,12 @@ class Fusion(BaseModel):
         """For the whole picture and for its most suspicious region. The larger is the picture's score."""
         region = self.region_scale(self.region_odds(readings)) - _REGION_HANDICAP
         return self.whole_scale(sum(self.whole_odds(readings))), region
+
+
+def field_size(cells: CellMap) -> tuple[int, int]:
+    rows, columns = cells.shape
+    zoom = min(_FIELD_SIDE / math.sqrt(rows * columns), 8 / _SMALLEST_CELL)
+    return max(1, round(columns * zoom)), max(1, round(rows * zoom))
 
 
 def resample(grid: CellMap, size: tuple[int, int]) -> CellMap:

@@ -24,7 +24,7 @@ from overpaint.tracer.structure import TOKEN, WINDOW, WINDOW_TOKENS, as_grids, l
 
 _GRAIN_PIECE = 1024  # px
 # Generators work at about this size, and larger outputs are their enlargements: structure is read no finer.
-_STRUCTURE_PIXELS = 1280 * 1280
+STRUCTURE_PIXELS = 1280 * 1280
 _WINDOWS_A_BATCH = {"cpu": 12, "cuda": 256, "mps": 64}
 
 
@@ -46,14 +46,15 @@ class Tracer:
         self.grain.to(hardware.device)
 
     @torch.inference_mode()
-    def read(self, picture: Image.Image) -> Readings:
-        scale = max(math.sqrt(_STRUCTURE_PIXELS / (picture.width * picture.height)), WINDOW / min(picture.size))
+    def read(self, picture: Image.Image, structure_pixels: int = STRUCTURE_PIXELS) -> Readings:
+        scale = max(math.sqrt(structure_pixels / (picture.width * picture.height)), WINDOW / min(picture.size))
         moderate = rescale(picture, scale) if scale < 1 else picture
         whole, local, region = self._read_structure(moderate)
-        grain, seams = self._read_grain(picture)
+        grain, seams = self.read_grain(picture)
         return Readings(grain, seams, whole, local, region, sharpness(moderate), vividness(moderate))
 
-    def _read_grain(self, picture: Image.Image) -> NDArray[np.float32]:
+    @torch.inference_mode()
+    def read_grain(self, picture: Image.Image) -> NDArray[np.float32]:
         """Pieces overlap by the network's reach, so the result is that of one pass over the whole picture."""
         width, height = (side // STRIDE * STRIDE for side in picture.size)
         logits = np.empty((2, height // STRIDE, width // STRIDE), np.float32)
@@ -93,7 +94,11 @@ def _window_starts(tokens: int) -> list[int]:
     return np.linspace(0, tokens - WINDOW_TOKENS, math.ceil(tokens / WINDOW_TOKENS)).round().astype(int).tolist()
 
 
+def load_tracer(path: Path, hardware: Hardware) -> Tracer:
+    return _load_tracer(path, path.stat().st_mtime_ns, hardware)
+
+
 @cached_model()
-def load_tracer(path: Path, modified_ns: int, hardware: Hardware) -> Tracer:
-    """`modified_ns` keeps a long-lived process from using weights that have since been trained anew."""
+def _load_tracer(path: Path, _modified_ns: int, hardware: Hardware) -> Tracer:
+    """The time keeps a long-lived process from using weights that have since been trained anew."""
     return Tracer(load_file(path), hardware)

@@ -12,6 +12,7 @@ from overpaint.settings import Settings
 from overpaint.tracer.fusion import Fusion
 
 CARD_KEY = "overpaint"
+SHIPPED_WEIGHTS = SHIPPED / "trace.safetensors"
 DIGEST = 12  # hex digits
 
 
@@ -24,7 +25,7 @@ class Card(BaseModel):
 
 
 def weights_path(settings: Settings) -> Path:
-    return settings.trace.weights or SHIPPED / "trace.safetensors"
+    return settings.trace.weights or SHIPPED_WEIGHTS
 
 
 def read_card(path: Path) -> Card:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageEnhance, ImageFilter
 from scipy.ndimage import gaussian_filter
 
+from overpaint.imaging.filters import as_picture
 from overpaint.imaging.images import recompress
 from overpaint.training.pairs import RESAMPLERS
 
@@ -90,7 +90,7 @@ def watermark(image: Image.Image, seed: int) -> Image.Image:
     targets = (levels // _WATERMARK_STEP + 0.25 + draw.integers(2, size=(rows, columns, 1)) / 2) * _WATERMARK_STEP
     cells += ((targets - levels) * highest)[..., None, None]
     marked[:] = cells.reshape(rows, columns, 4, 4, 2, 2).transpose(0, 2, 4, 1, 3, 5).reshape(marked.shape)
-    planes[index] = _as_image(plane)
+    planes[index] = as_picture(plane)
     return Image.merge("YCbCr", planes).convert("RGB")
 
 
@@ -98,15 +98,11 @@ def _misregister(image: Image.Image, channel: int, axis: int, share: float) -> I
     """One colour moved by part of a pixel, as lenses and scanners do."""
     levels = np.array(image, np.float32)
     levels[..., channel] += share * (np.roll(levels[..., channel], 1, axis) - levels[..., channel])
-    return _as_image(levels)
+    return as_picture(levels)
 
 
 def _add_noise(image: Image.Image, sigma: float, colour: float, size: float, seed: int) -> Image.Image:
     """`colour` runs from grey noise at 0 to independent channels at 1; `size` is the grain's radius in px."""
     planes = np.random.default_rng(seed).standard_normal((image.height, image.width, 4), np.float32)
     noise = gaussian_filter((1 - colour) * planes[..., :1] + colour * planes[..., 1:], (size, size, 0))
-    return _as_image(np.asarray(image) + sigma / noise.std() * noise)
-
-
-def _as_image(levels: NDArray[np.floating]) -> Image.Image:
-    return Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+    return as_picture(np.asarray(image) + sigma / noise.std() * noise)

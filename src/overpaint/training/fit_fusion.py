@@ -1,7 +1,7 @@
 """Fits the numbers that join the readings, on photos that no network of `trace` has seen."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image
@@ -9,37 +9,24 @@ from sklearn.linear_model import LogisticRegression
 
 from overpaint.imaging.conditions import saved_versions
 from overpaint.imaging.texture import MIN_SIDE, lack_of_evidence
-from overpaint.tracer.fusion import Fusion, Readings, Scale, resample
+from overpaint.tracer.fusion import Fusion, Scale, resample
 from overpaint.tracer.reader import Tracer
 from overpaint.training.pairs import Pair
 from overpaint.training.repaint import draw_repaint
 from overpaint.training.samples import draw_example
 
-VERSION = 5
+VERSION = 6
 _DRAWS_A_PAIR, _MOST_DRAWS = 3, 2000
 _MARKED_ON_PHOTOS = 0.03  # of their area
 
 
-def fit_fusion(
-    tracer: Tracer,
-    pairs: Sequence[Pair],
-    photos: Iterable[Image.Image],
-    turn: Callable[[Image.Image], float],
-    seed: int,
-) -> Fusion:
+def fit_fusion(tracer: Tracer, pairs: Sequence[Pair], photos: Iterable[Image.Image], seed: int) -> Fusion:
     draw = random.Random(seed)
     fusion = _weigh(tracer, pairs, draw)
-    readings: list[Readings] = []
-    turns: list[float] = []
-    for photo in photos:
-        versions = [
-            version for _, version in saved_versions(photo, str(draw.random())) if not lack_of_evidence(version)
-        ]
-        readings += map(tracer.read, versions)
-        turns += map(turn, draw.sample(versions, min(1, len(versions))))
+    versions = (version for photo in photos for _, version in saved_versions(photo, str(draw.random())))
+    readings = [tracer.read(version) for version in versions if not lack_of_evidence(version)]
     fusion.whole_scale = Scale.of([sum(fusion.whole_odds(reading)) for reading in readings])
     fusion.region_scale = Scale.of([fusion.region_odds(reading) for reading in readings])
-    fusion.turn_scale = Scale.of(turns)
     fields = [resample(fusion.field(reading), (32, 32)) for reading in readings]
     fusion.map_threshold = float(np.quantile(fields, 1 - _MARKED_ON_PHOTOS))
     return fusion

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from overpaint.detectors import turn
 from overpaint.engine import hub
 from overpaint.inputs.sources import Source
 from overpaint.inputs.splits import HELD_OUT
@@ -18,7 +17,7 @@ from overpaint.settings import Settings
 from overpaint.storage.store import Partition, Store, write_atomically
 from overpaint.training import fit_fusion, fit_grain, fit_region, fit_seams, fit_structure, pairs, roughen
 
-_HELD_OUT_ONE_IN = 12
+_HELD_OUT_ONE_IN = HELD_OUT.buckets
 _FEWEST_HELD_OUT = 3
 _ROUGH_REPEATS = 3
 _ROUGH_STEPS = 1 / 4  # of those that measure the structure of faithful pairs
@@ -108,7 +107,7 @@ class Partitions:
         return self.store.partition("region", origin)
 
     def trace(self, parts: Iterable[Path], files: PairFiles) -> Partition:
-        origin = [fit_fusion.VERSION, self.store.names([*parts, *files.unseen]), turn.describe(self.settings)]
+        origin = [fit_fusion.VERSION, self.store.names([*parts, *files.unseen])]
         return self.store.partition("trace", origin)
 
     def _recipe(self) -> dict[str, object]:
