@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from PIL import Image
 
-from overpaint.imaging.images import pillow_limits, recompress, rescale
+from overpaint.imaging.images import crop_to, pillow_limits, recompress, rescale
 from overpaint.imaging.texture import MIN_SIDE
 
 VERSION = 1
@@ -17,7 +17,7 @@ _SHARED_LONG_SIDE = 2048  # px; about the most that messengers and social sites 
 def saved_versions(photo: Image.Image, seed: str) -> Iterator[tuple[str, Image.Image]]:
     """The photo under each condition. Shrinking also wipes its JPEG history, as if it had never been compressed."""
     draw = random.Random(seed)
-    photo = _within_jpeg_limits(photo)
+    photo = crop_to(photo, _LONGEST_JPEG)
     scale = draw.uniform(0.5, 0.9) * min(1, _SHARED_LONG_SIDE / max(photo.size))
     resample = draw.choice([Image.Resampling.BICUBIC, Image.Resampling.LANCZOS, Image.Resampling.BILINEAR])
     shrunk = rescale(photo, min(1, max(scale, MIN_SIDE / min(photo.size))), resample)
@@ -33,15 +33,9 @@ def degrade(picture: Image.Image, condition: str) -> Image.Image:
     """
     for step in condition.split("+"):
         if step.startswith("jpeg"):
-            picture = recompress(_within_jpeg_limits(picture), quality=int(step[4:]))
+            picture = recompress(crop_to(picture, _LONGEST_JPEG), quality=int(step[4:]))
         elif step.startswith("crop"):
             across, down = (side * (100 - int(step[4:])) // 200 for side in picture.size)
             kept = picture.crop((across, down, picture.width - across, picture.height - down))
             picture = kept.resize(picture.size, Image.Resampling.BICUBIC)
     return picture
-
-
-def _within_jpeg_limits(picture: Image.Image) -> Image.Image:
-    if max(picture.size) <= _LONGEST_JPEG:
-        return picture
-    return picture.crop((0, 0, min(picture.width, _LONGEST_JPEG), min(picture.height, _LONGEST_JPEG)))

@@ -1,6 +1,7 @@
 """From a file's bytes to the upright RGB picture that a viewer shows."""
 
 import io
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -124,3 +125,16 @@ def recompress(image: Image.Image, format: str = "JPEG", **options: object) -> I
 
 def rescale(image: Image.Image, scale: float, resample: Image.Resampling = Image.Resampling.BICUBIC) -> Image.Image:
     return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))), resample)
+
+
+def shrink_to(image: Image.Image, pixels: int, shortest: int) -> Image.Image:
+    """To that many pixels, but to no side under `shortest`. An image that needs no shrinking is itself returned."""
+    scale = max(math.sqrt(pixels / (image.width * image.height)), shortest / min(image.size))
+    return rescale(image, scale) if scale < 1 else image
+
+
+def crop_to(image: Image.Image, longest: int) -> Image.Image:
+    """Cuts off what lies beyond a format's limit on each side."""
+    if max(image.size) <= longest:
+        return image
+    return image.crop((0, 0, min(image.width, longest), min(image.height, longest)))

@@ -3,7 +3,6 @@
 Each view has one size and shape whatever the picture's are, so the vector holds neither.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from torch.nn import functional
 from overpaint.engine import hub
 from overpaint.engine.hardware import Hardware, to_tensor
 from overpaint.engine.model_cache import cached_model
-from overpaint.imaging.images import Pixels, rescale
+from overpaint.imaging.images import Pixels, shrink_to
 from overpaint.imaging.texture import MIN_SIDE, sharpness, spread_tiles
 from overpaint.likeness.layout import PARTS
 from overpaint.runtime.names import SIGLIP
@@ -65,8 +64,7 @@ class FeatureReader:
         }
 
     def _read_tiles(self, picture: Image.Image) -> dict[str, Tensor]:
-        scale = max(math.sqrt(STRUCTURE_PIXELS / (picture.width * picture.height)), MIN_SIDE / min(picture.size))
-        moderate = rescale(picture, scale) if scale < 1 else picture
+        moderate = shrink_to(picture, STRUCTURE_PIXELS, MIN_SIDE)
         tiles, margin = _tiles(moderate), (MIN_SIDE - WINDOW) // 2
         layers = list(self.tracer.backbone.activations(tiles[..., margin:-margin, margin:-margin]))
         readouts = read_out(layers, *self.tracer.readout)[1][:, 1:].mean((0, 1))

@@ -15,7 +15,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from overpaint.engine.hardware import Hardware, to_tensor
 from overpaint.engine.model_cache import cached_model
-from overpaint.imaging.images import rescale
+from overpaint.imaging.images import shrink_to
 from overpaint.imaging.texture import sharpness, vividness
 from overpaint.tracer.fusion import Readings
 from overpaint.tracer.grain import REACH, STRIDE, SeamNet
@@ -47,8 +47,7 @@ class Tracer:
 
     @torch.inference_mode()
     def read(self, picture: Image.Image, structure_pixels: int = STRUCTURE_PIXELS) -> Readings:
-        scale = max(math.sqrt(structure_pixels / (picture.width * picture.height)), WINDOW / min(picture.size))
-        moderate = rescale(picture, scale) if scale < 1 else picture
+        moderate = shrink_to(picture, structure_pixels, WINDOW)
         whole, local, region = self._read_structure(moderate)
         grain, seams = self.read_grain(picture)
         return Readings(grain, seams, whole, local, region, sharpness(moderate), vividness(moderate))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from overpaint.imaging.filters import FILTERS
-from overpaint.imaging.images import recompress, rescale
+from overpaint.imaging.images import crop_to, recompress, rescale
 from overpaint.imaging.texture import MIN_SIDE
 
 VERSION = 1
@@ -28,7 +28,7 @@ class Shared(NamedTuple):
 def share(picture: Image.Image, seed: str) -> Shared:
     """In the order of real life: an earlier save, a filter, shrinking, and a last save."""
     draw = random.Random(seed)
-    picture = picture.crop((0, 0, min(picture.width, _LONGEST_WEBP), min(picture.height, _LONGEST_WEBP)))
+    picture = crop_to(picture, _LONGEST_WEBP)
     (condition,) = draw.choices(list(_CONDITIONS), list(_CONDITIONS.values()))
     name = draw.choice(list(FILTERS)) if draw.random() < _FILTERED_SHARE else "none"
     if max(picture.size) > _LONGEST:
