@@ -49,8 +49,10 @@ def _options(
 
 
 def _skip_last_collection() -> None:
-    if "triton" not in sys.modules:  # it would report its uncollected objects as leaks
-        gc.freeze()
+    gc.freeze()
+    if "triton" in sys.modules:  # as Python ends, it lists its uncollected objects as leaks
+        sys.stderr.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def main() -> None:
