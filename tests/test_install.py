@@ -123,6 +123,13 @@ def test_run_installs_what_each_command_needs_and_only_once(run, tmp_path):
     assert b"no extra 'reserch'" in refusal.value.stderr
 
 
+def test_an_outdated_cpu_build_is_replaced_by_a_cpu_build(run, tmp_path):
+    run("overpaint")
+    project = tmp_path / "pyproject.toml"
+    project.write_text(project.read_text().replace('"torch>=2.', '"torch>=9.'))
+    assert run("overpaint", CPU="9.99") == ["torch==9.99+cpu", "--editable ."]
+
+
 @pytest.mark.parametrize("extra", ["s3", "research"])
 def test_an_extra_that_cannot_be_downloaded_leaves_the_environment_working(run, extra):
     run("overpaint")
@@ -202,7 +209,7 @@ def test_the_environment_keeps_what_it_compiles_though_python_is_told_not_to(run
     ("variables", "first"),
     [
         ({"OFFERED": "torch torchvision"}, ["torchvision==9.0+cpu torch==9.0+cpu"]),
-        ({"CONFIG": ""}, ["uv", "--torch-backend cpu torchvision torch"]),
+        ({"CONFIG": ""}, ["uv", "--upgrade-package torch --torch-backend cpu torchvision torch"]),
         ({"OFFERED": ""}, []),
         ({"OFFERED": "torch torchvision", "CPU": "2.9"}, []),  # below the minimum
         ({"OFFERED": "torch torchvision", "GPU": "1"}, []),
