@@ -15,4 +15,4 @@ def fold_of(source: str) -> int:
 
 
 def describe() -> dict[str, object]:
-    return {"version": 2, "weights": file_sha256(SHIPPED_WEIGHTS)}
+    return {"version": 3, "weights": file_sha256(SHIPPED_WEIGHTS)}
