@@ -149,7 +149,7 @@ pipeline:               # for `dvc repro` alone
     train:
       autoencoders: [stabilityai/sd-vae-ft-mse]
       rounds: 1
-      grain_steps: 20
+      grain_steps: 4
       structure_steps: 4
       seam_steps: 4
       region_steps: 4

@@ -244,7 +244,7 @@ class SmallSettings(Section):
     tokens: int = 0
     batch: int = 2
     train: TrainSettings = TrainSettings(
-        autoencoders=(SD_VAE,), rounds=1, grain_steps=20, structure_steps=4, seam_steps=4, region_steps=4
+        autoencoders=(SD_VAE,), rounds=1, grain_steps=4, structure_steps=4, seam_steps=4, region_steps=4
     )
 
     def overrides(self) -> dict[str, object]:

@@ -24,7 +24,7 @@ TITLES = {
     "tpr_at_1": "TPR at 1% FPR",
 }
 _TABLES = {
-    plan.DETECTORS: ("Detectors (Table 2)", METRICS),
+    plan.DETECTORS: ("Detectors (Table 2 of the ReGap paper)", METRICS),
     plan.EDITS: ("ReGap by edit (Table 3)", METRICS[:3]),
     plan.EDITORS: ("ReGap by editor (Table 4)", METRICS[:3]),
     plan.AUTOENCODERS: ("ReGap by autoencoder (Table 5)", ("ap",)),
@@ -83,7 +83,7 @@ def _behind_the_best(rows: Sequence[Evaluated], condition: str, metrics: Sequenc
     if len(methods) < 2:
         return []
     best = max(methods, key=lambda result: result.metrics[None]["auroc"].value)
-    lines = [[f"Less {_name(best, condition)}, paired", *(TITLES[metric] for metric in metrics)]]
+    lines = [[f"Difference from {_name(best, condition)}", *(TITLES[metric] for metric in metrics)]]
     for result in (result for result in methods if result is not best):
         found = differences(result.draws, best.draws)
         lines.append([_name(result, condition), *(found[m].text("+") if m in found else "-" for m in metrics)])

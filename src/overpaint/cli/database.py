@@ -29,8 +29,10 @@ def query(
         columns, rows = queries.rows(db, sql)
         if output != Format.table:
             return tabular.WRITERS[output](rows, sys.stdout, columns)
-        tabular.print_rows(columns, [*islice(rows, _TABLE_ROWS)])
-        if next(rows, None):
+        tabular.print_rows(columns, shown := [*islice(rows, _TABLE_ROWS)])
+        if not shown:
+            print("No rows.")
+        elif next(rows, None):
             print(f"These are the first {_TABLE_ROWS} rows. --format csv gives all.")
 
 

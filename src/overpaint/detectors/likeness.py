@@ -32,4 +32,6 @@ def detect(pictures: list[Image.Image], settings: Settings, workspace: Workspace
     scores = [
         float(head.score(vector[None])[0]) for vector in features_of(pictures, settings, workspace or Workspace())
     ]
-    return [Evidence(score, f"its look rates {score:+.2f}, where -1 is real and +1 generated") for score in scores]
+    return [
+        Evidence(score, f"as a whole it scores {score:+z.2f}, from real (-1) to generated (+1)") for score in scores
+    ]

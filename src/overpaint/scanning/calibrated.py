@@ -18,9 +18,11 @@ class CalibrationSummary:
 
 
 def describe_calibration(summary: CalibrationSummary, settings: Settings) -> str:
+    said = f"Calibrated {settings.detector} on {count(summary.photos, 'photo')}."
+    if left_out := summary.files - summary.distinct:
+        said += f" It left out {count(left_out, 'file')} as unreadable, not real, known from training, or a copy."
     return (
-        f"Calibrated {settings.detector} on {count(summary.photos, 'photo')} (of {count(summary.files, 'file')}, "
-        f"{summary.distinct} were real, readable, new to the detector and no copy).\n"
+        f"{said}\n"
         f"--fpr {settings.fpr:g} needs {photos_needed(settings.fpr)}; "
         f"this calibration supports rates down to 1/{summary.photos + 1}.\n"
         f"Saved as {printable(summary.path)}. Scan with the same flags, or pass this file as --calibration."

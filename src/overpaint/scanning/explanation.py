@@ -89,7 +89,7 @@ def _copies(case: Case) -> Iterator[str]:
         yield "None in this output folder."
     for place, copy in enumerate(case.copies[:_LISTED]):
         name = "This file" if copy.path == case.row["path"] else as_typed(copy.path)
-        best = "; the best copy, where evidence is strongest" * (place == 0)
+        best = "; the best copy, which usually keeps the most evidence" * (place == 0)
         yield f"{name}: {copy.standing}, {copy.pixels / 1e6:.2g} megapixels{best}"
     if len(case.copies) > _LISTED:
         yield f"And {len(case.copies) - _LISTED:,} more."

@@ -23,8 +23,8 @@ def by_chance(batch: Batch, partial: bool = False) -> str:
     fdrs = {fdr for _, fdr in batch.rates}
     if not partial and len(batch.rates) == 1 and (fdr := fdrs.pop()):
         ((fpr, _),) = batch.rates
-        said = f"At most {100 * fdr:g}% of the images that their pixels flag are expected to be false alarms"
-        said += f"; for that, a p-value had to be {fpr:.2g} or less."
+        said = f"On average, at most {100 * fdr:g}% of the detector's flags are false alarms."
+        said += f" Images were flagged at a p-value of {fpr:.2g} or less."
         if fpr * (batch.photos + 1) < 1:
             said += f" The calibration gives none under 1 in {batch.photos + 1:,}, so no image could be flagged."
         return said

@@ -43,7 +43,8 @@ def print_scan(summary: ScanSummary, settings: Settings, console: Console) -> No
     batch, counts = summary.batch, summary.batch.counts
     _print_rows("Flagged", batch.first_flagged, batch.flagged, console)
     _print_rows("Not scanned", batch.first_failed, sum(counts[name] for name in UNSCANNED), console)
-    lines = [f"{count(counts.total(), 'file')}: {tally(counts)}. {settings.detector} scored {summary.scored} anew."]
+    scored = f"The detector {settings.detector} scored {count(summary.scored, 'new image')}."
+    lines = [f"{count(counts.total(), 'file')}: {tally(counts)}. {scored}"]
     if counts["declared"]:
         lines.append(f"Flagged by their own metadata alone: {counts['declared']}.")
     if (odd := summary.odd_objects) is not None:
@@ -75,7 +76,9 @@ def _print_rows(title: str, rows: Sequence[Row], total: int, console: Console) -
     """Each path is on one line, however long, so that it can be copied."""
     if not rows:
         return
-    console.print(Text(f"{title} ({len(rows)} of {total})", "bold"))
+    console.print(
+        Text(f"{title}: {total:,}" + f", of which these are the first {len(rows)}" * (total > len(rows)), "bold")
+    )
     for row in rows:
         console.print(Text(printable(f"{as_typed(row['path'])}: {standing(row)}")), soft_wrap=True)
         console.print(Padding(Text(printable(why(row)), "dim"), (0, 0, 0, 4), expand=False))

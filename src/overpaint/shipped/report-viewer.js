@@ -25,7 +25,7 @@ function addLegend(row) {
 function addCopies(panel, row) {
   add(panel, "h3", "", "Copies");
   if (!row.copies.length) return add(panel, "p", "faint", "None on this page.");
-  add(panel, "p", "faint", "Evidence is strongest in the best copy, which is the largest. A retouched version may count as a copy.");
+  add(panel, "p", "faint", "The best copy is the largest, and usually keeps the most evidence. A retouched version may count as a copy.");
   const list = add(panel, "ol"), MOST = 20;
   for (const [place, copy] of row.copies.slice(0, MOST).entries()) {
     const item = add(list, "li", copy.standing);
