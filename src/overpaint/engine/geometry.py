@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-VERSION = 3
+VERSION = 4
 _SETTLED = 0.01  # the relative error of a squared singular value at which its estimate counts as final
 _ONE_BATCH = 64  # latents whose whole Jacobian comes from one batch of products, which is faster than iterating
+_WHITENED_STEPS = 0.4  # a search along the Jacobian's scaled axes gets as near with this share of the steps
+_WEAKEST_AXIS = 1e-3
 
 Map = Callable[[Tensor], Tensor]
 
@@ -38,16 +40,28 @@ def measure(encode: Map, decode: Map, picture: Tensor, steps: int) -> Geometry:
     # The fused attention kernels have no forward-mode derivative.
     with sdpa_kernel(SDPBackend.MATH):
         start = encode(picture).detach().contiguous()
-        latent = nearest_latent(decode, picture, start, steps)
-        error, residual = (float((picture - decode(point)).norm()) for point in (start, latent))
         # Not at the nearest point, as in the paper: many latents far apart are about equally near, and rounding decides
         # which of them the search reaches. That hardly moves the residual, but the singular values by up to a sixth.
-        smallest, largest, settled = extreme_singular_values(decode, start, steps)
+        if start.numel() <= min(steps, _ONE_BATCH):
+            jacobian = torch.func.jacfwd(decode)(start).reshape(-1, start.numel())
+            _, singular, axes = torch.linalg.svd(jacobian.cpu().double(), full_matrices=False)
+            smallest, largest, settled = float(singular[-1]), float(singular[0]), True
+            scaled = (axes.T / singular.clamp(min=_WEAKEST_AXIS)).to(start)
+            residual = least_distance(
+                lambda move: decode(start + (scaled @ move).view_as(start)),
+                picture,
+                start.new_zeros(start.numel()),
+                math.ceil(_WHITENED_STEPS * steps),
+            )
+        else:
+            smallest, largest, settled = extreme_singular_values(decode, start, steps)
+            residual = least_distance(decode, picture, start, steps)
+        error = float((picture - decode(start)).norm())
     kappa = largest / smallest if smallest else math.inf
     return Geometry(error, residual, largest, smallest, settled, kappa, math.sqrt(1 + kappa**-2) * residual)
 
 
-def nearest_latent(decode: Map, picture: Tensor, start: Tensor, steps: int) -> Tensor:
+def least_distance(decode: Map, picture: Tensor, start: Tensor, steps: int) -> float:
     latent = start.contiguous().clone().requires_grad_()
     search = torch.optim.LBFGS([latent], max_iter=steps, max_eval=steps, line_search_fn="strong_wolfe")
 
@@ -57,7 +71,7 @@ def nearest_latent(decode: Map, picture: Tensor, start: Tensor, steps: int) -> T
         return loss.detach()
 
     search.step(distance)
-    return latent.detach()
+    return float((picture - decode(latent.detach())).norm())
 
 
 def extreme_singular_values(decode: Map, latent: Tensor, steps: int) -> tuple[float, float, bool]:
@@ -66,9 +80,6 @@ def extreme_singular_values(decode: Map, latent: Tensor, steps: int) -> tuple[fl
     Lanczos iteration on JᵀJ, from products with J and Jᵀ alone. Every direction is kept, since a product costs far
     more than orthogonalising against all of them, and ARPACK's restarts would waste products.
     """
-    if latent.numel() <= min(steps, _ONE_BATCH):
-        singular = torch.linalg.svdvals(torch.func.jacfwd(decode)(latent).reshape(-1, latent.numel()).cpu().double())
-        return float(singular[-1]), float(singular[0]), True
     pull_back = torch.func.vjp(decode, latent)[1]
     direction = torch.randn(latent.numel(), dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     basis, products = torch.empty(2, 0, latent.numel(), dtype=torch.float64)
