@@ -1,6 +1,7 @@
 """RIGID (He, Chen and Ho, 2024): a little noise moves DINOv2's features further for a generated image."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _SIDE = 224  # px
 
+type Features = Callable[[torch.Tensor], torch.Tensor]
+
 
 def describe(settings: Settings) -> dict[str, object]:
     extras.require("research", "the detector rigid")
@@ -26,26 +29,35 @@ def describe(settings: Settings) -> dict[str, object]:
 
 
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
+    from overpaint.engine.hardware import Hardware
+    from overpaint.engine.workers import side_by_side
+
+    hardware = Hardware.of(settings)
+    measure = partial(_cosines, _load(settings.rigid.model, hardware.device), settings.rigid.noise, hardware.device)
+    jobs = [partial(measure, batch) for batch in hardware.batches(pictures, 2 * _SIDE**2)]
+    return [
+        Evidence(1 - cosine, f"with a little noise, its features keep a cosine of {cosine:.5f}")
+        for cosines in side_by_side(jobs, hardware)
+        for cosine in cosines
+    ]
+
+
+def _cosines(model: Features, noise: float, device: torch.device, pictures: list[Image.Image]) -> list[float]:
     import torch
 
-    from overpaint.engine.hardware import Hardware, to_tensor
+    from overpaint.engine.hardware import to_tensor
     from overpaint.tracer.structure import normalise
 
-    device = Hardware.of(settings).device
-    model, evidence = _load(settings.rigid.model, device), []
-    for picture in pictures:
-        pixels = np.asarray(picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
-        clean = normalise(to_tensor([pixels]))
-        draw = torch.Generator().manual_seed(int(digest(pixels)[:15], 16))
-        noisy = clean + settings.rigid.noise * torch.randn(clean.shape, generator=draw)
-        features = model(torch.cat([clean, noisy]).to(device))
-        cosine = float(torch.cosine_similarity(*features.cpu().double()[:, None]))
-        evidence.append(Evidence(1 - cosine, f"with a little noise, its features keep a cosine of {cosine:.5f}"))
-    return evidence
+    views = [np.asarray(picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)) for picture in pictures]
+    draws = (torch.Generator().manual_seed(int(digest(view)[:15], 16)) for view in views)
+    clean = normalise(to_tensor(views))
+    noisy = clean + noise * torch.stack([torch.randn(clean.shape[1:], generator=draw) for draw in draws])
+    features = model(torch.cat([clean, noisy]).to(device))
+    return torch.cosine_similarity(*features.cpu().double().chunk(2)).tolist()
 
 
 @cached_model()
-def _load(name: str, device: torch.device) -> Callable[[torch.Tensor], torch.Tensor]:
+def _load(name: str, device: torch.device) -> Features:
     """In float32 everywhere: bfloat16 would add noise as strong as that which is being measured."""
     if name == DINOV2:
         from overpaint.engine.dinov2 import ClassToken
