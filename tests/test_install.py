@@ -1,6 +1,7 @@
 """What is installed for which command, and what a missing extra says. pip itself runs only in `.ci/run`."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from overpaint.runtime import extras
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+TORCH_MINIMUMS = re.findall(r'"(torch(?:vision)?>=.*)"', (ROOT / "pyproject.toml").read_text())[::-1]
 
 
 def names(requirements):
@@ -209,7 +211,7 @@ def test_the_environment_keeps_what_it_compiles_though_python_is_told_not_to(run
     ("variables", "first"),
     [
         ({"OFFERED": "torch torchvision"}, ["torchvision==9.0+cpu torch==9.0+cpu"]),
-        ({"CONFIG": ""}, ["uv", "--upgrade-package torch --torch-backend cpu torchvision torch"]),
+        ({"CONFIG": ""}, ["uv", f"--torch-backend cpu {' '.join(TORCH_MINIMUMS)}"]),
         ({"OFFERED": ""}, []),
         ({"OFFERED": "torch torchvision", "CPU": "2.9"}, []),  # below the minimum
         ({"OFFERED": "torch torchvision", "GPU": "1"}, []),
