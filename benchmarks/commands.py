@@ -71,6 +71,7 @@ ROWS = [
     Row("scan 4-small.zip --out 3", True),
     Row("scan 1-small --detector aeroblade --out 4", stock=AEROBLADE),
     Row("scan 4-small --detector rigid --out 5", stock=f"{STOCK} rigid 4-small"),
+    Row("scan 44-tiny --detector rigid --out 15", stock=f"{STOCK} rigid 44-tiny"),
     Row("scan 1-small --context --out 6"),
     Row("serve 1-small --cron '* * * * * */5' --out 7", ready="7/report.html"),
     *(
@@ -88,7 +89,7 @@ ROWS = [
     Row(f"train training.csv {settings('likeness.views=1')} --out 9"),
     Row("bench labelled.csv --detector trace --out 10"),
     Row(f"edit 1-small {settings('reconstruction.size=128')} --out 11"),
-    Row(f"geometry 1-small {settings('geometry.steps=10')} --out 12"),
+    Row("geometry 1-small --out 12", stock=f"{STOCK} geometry 1-small"),
     Row("suggest 1-large/0.jpg --box 100,100,900,900"),
     Row(f"dataset build 4-tiny {ALL_TRAIN} --out built"),
     Row("dataset label built"),

@@ -62,7 +62,7 @@ def calibrate(paths: Sequence[Path | str], settings: Settings) -> CalibrationSum
 
     require_replaceable(path, bool(settings.calibration), described, calibration.photos)
     calibration.save(path)
-    return CalibrationSummary(path, len(files), len(distinct), calibration.photos)
+    return CalibrationSummary(path, len(files), calibration.photos)
 
 
 def _labelled_otherwise(out: Path) -> set[str]:

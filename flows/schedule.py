@@ -54,7 +54,7 @@ def scheduled_scan(folder: Path | str, settings: Settings = Settings()) -> State
                 return Completed(name="FolderMissing", message=f"{urls.public(str(folder))}: {reason}")
             summary = scan([folder], settings, stable_only=True)
         lines = [f"- {count} {name}" for name, count in summary.batch.counts.most_common()]
-        lines.append(f"\n{summary.scored} scored anew. The report is in {markdown_text(str(settings.out))}.")
+        lines.append(f"\nImages scored: {summary.scored}. The report is in {markdown_text(str(settings.out))}.")
         lines += [by_chance(summary.batch)] if summary.calibration else []
         lines += map(markdown_text, summary.remarks)
     except Timeout:

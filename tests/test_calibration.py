@@ -95,7 +95,7 @@ def test_calibrating_gives_verdicts_to_that_configuration_alone(quick, make_phot
     assert overpaint.scan(photos[0], **settings)[0].verdict == "inconclusive"
 
     summary = calibrate([tmp_path / "real"], Settings(**settings))
-    assert (summary.files, summary.distinct, summary.photos) == (15, 13, 12)
+    assert (summary.files, summary.photos) == (15, 12)
     results = overpaint.scan(photos, **settings)
     assert {result.verdict for result in results} == {"no-evidence"}
     assert (

@@ -39,7 +39,7 @@ def test_a_schedule_really_fires_and_publishes_its_summary(quick, make_photos, t
                 )
 
             assert artifacts(None).status_code == 401
-            assert "2 scored anew" in wait_for(lambda: artifacts().json())[-1]["data"]
+            assert "Images scored: 2." in wait_for(lambda: artifacts().json())[-1]["data"]
             assert len(query(quick.out)) == 2
         finally:
             serving.send_signal(signal.SIGTERM)

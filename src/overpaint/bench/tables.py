@@ -24,7 +24,7 @@ TITLES = {
     "tpr_at_1": "TPR at 1% FPR",
 }
 _TABLES = {
-    plan.DETECTORS: ("Detectors (Table 2 of the ReGap paper)", METRICS),
+    plan.DETECTORS: ("Detectors (ReGap's Table 2)", METRICS),
     plan.EDITS: ("ReGap by edit (Table 3)", METRICS[:3]),
     plan.EDITORS: ("ReGap by editor (Table 4)", METRICS[:3]),
     plan.AUTOENCODERS: ("ReGap by autoencoder (Table 5)", ("ap",)),

@@ -51,6 +51,7 @@ def _options(
 def _skip_last_collection() -> None:
     gc.freeze()
     if "triton" in sys.modules:  # as Python ends, it lists its uncollected objects as leaks
+        sys.stdout.flush()  # while a failure can still be reported
         sys.stderr.flush()
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 

@@ -56,6 +56,6 @@ def _weigh(look: Evidence, grain: float, repaint: Repaint | None, size: tuple[in
     found, map_ = traces.Traces(grain, repaint.odds), from_odds(repaint.where, size)
     score = found.score(look.score)
     if found.is_partial(look.score):
-        region = f"{marked_share(map_):.0%} of it scores {repaint.odds:+.1f} for repainting (untouched is about -4)"
+        region = f"a region scores {repaint.odds:+.1f} (untouched is about -4) and covers {marked_share(map_):.0%}"
         return Evidence(score, f"{region}; {look.reason}", "edited", map=map_)
     return Evidence(score, reason, map=map_.point(_ALL_MARKED) if score > 0 else map_)

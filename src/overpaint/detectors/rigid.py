@@ -52,8 +52,8 @@ def _cosines(model: Features, noise: float, device: torch.device, pictures: list
     draws = (torch.Generator().manual_seed(int(digest(view)[:15], 16)) for view in views)
     clean = normalise(to_tensor(views))
     noisy = clean + noise * torch.stack([torch.randn(clean.shape[1:], generator=draw) for draw in draws])
-    features = model(torch.cat([clean, noisy]).to(device))
-    return torch.cosine_similarity(*features.cpu().double().chunk(2)).tolist()
+    before, after = model(torch.cat([clean, noisy]).to(device)).cpu().double().chunk(2)
+    return torch.cosine_similarity(before, after).tolist()
 
 
 @cached_model()

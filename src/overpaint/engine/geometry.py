@@ -11,8 +11,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 VERSION = 4
 _SETTLED = 0.01  # the relative error of a squared singular value at which its estimate counts as final
 _ONE_BATCH = 64  # latents whose whole Jacobian comes from one batch of products, which is faster than iterating
-_WHITENED_STEPS = 0.4  # a search along the Jacobian's scaled axes gets as near with this share of the steps
-_WEAKEST_AXIS = 1e-3
+_WHITENED_STEPS = 0.4  # a search along the Jacobian's scaled axes gets about as near with this share of the steps
+_WEAKEST_AXIS = 1e-3  # or an axis that the decoder ignores would be stretched without end
 
 Map = Callable[[Tensor], Tensor]
 

@@ -13,14 +13,14 @@ from overpaint.settings import Settings
 class CalibrationSummary:
     path: Path
     files: int
-    distinct: int
     photos: int
 
 
 def describe_calibration(summary: CalibrationSummary, settings: Settings) -> str:
     said = f"Calibrated {settings.detector} on {count(summary.photos, 'photo')}."
-    if left_out := summary.files - summary.distinct:
-        said += f" It left out {count(left_out, 'file')} as unreadable, not real, known from training, or a copy."
+    if left_out := summary.files - summary.photos:
+        said += f" It left out {count(left_out, 'file')}: copies, or images that are unreadable, not real, "
+        said += "too small or flat, or known from training."
     return (
         f"{said}\n"
         f"--fpr {settings.fpr:g} needs {photos_needed(settings.fpr)}; "

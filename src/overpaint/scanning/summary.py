@@ -43,7 +43,7 @@ def print_scan(summary: ScanSummary, settings: Settings, console: Console) -> No
     batch, counts = summary.batch, summary.batch.counts
     _print_rows("Flagged", batch.first_flagged, batch.flagged, console)
     _print_rows("Not scanned", batch.first_failed, sum(counts[name] for name in UNSCANNED), console)
-    scored = f"The detector {settings.detector} scored {count(summary.scored, 'new image')}."
+    scored = f"This scan ran the detector {settings.detector} on {count(summary.scored, 'image')}."
     lines = [f"{count(counts.total(), 'file')}: {tally(counts)}. {scored}"]
     if counts["declared"]:
         lines.append(f"Flagged by their own metadata alone: {counts['declared']}.")
