@@ -89,11 +89,11 @@ def test_a_source_is_calibrated_by_the_heads_that_did_not_learn_from_it(astronau
 
 @pytest.mark.slow
 def test_a_large_photo_is_searched_at_the_size_that_tools_paint_at(astronaut, monkeypatch):
-    monkeypatch.setattr("overpaint.repaint.finder._PAINTED_PIXELS", 160 * 160)
-    monkeypatch.setattr("overpaint.repaint.finder._LARGEST_UNSHRUNK", 200 * 200)
-    heads, large, fair = load_finder(CPU), astronaut.crop((0, 0, 320, 320)), astronaut.crop((0, 0, 192, 192))
-    expected = cells.read_cells([large.resize((160, 160), Image.BICUBIC), fair], heads.tracer)
-    assert [found.odds for found in heads.find([large, fair])] == [heads.judge(one).odds for one in expected]
+    large, fair, tracer = astronaut.crop((0, 0, 320, 320)), astronaut.crop((0, 0, 192, 192)), load_finder(CPU).tracer
+    expected = cells.read_cells([large.resize((160, 160), Image.BICUBIC), fair], tracer)
+    monkeypatch.setattr(cells, "_PAINTED_PIXELS", 160 * 160)
+    monkeypatch.setattr(cells, "_LARGEST_UNSHRUNK", 200 * 200)
+    assert torch.equal(cells.read_cells([large, fair], tracer), expected)
 
 
 @settings(max_examples=15)

@@ -14,6 +14,8 @@ from torch.nn import functional
 
 from overpaint.engine.hardware import to_tensor
 from overpaint.engine.workers import side_by_side
+from overpaint.imaging.images import shrink_to
+from overpaint.imaging.texture import MIN_SIDE
 from overpaint.repaint import spectra
 from overpaint.tracer.grain import STRIDE
 from overpaint.tracer.reader import Piece, Tracer, pieces
@@ -29,13 +31,17 @@ TOKENS = range(SPECTRA.stop, SPECTRA.stop + len(_BLOCKS) * WIDTH)
 GRAIN = range(TOKENS.stop, TOKENS.stop + _GRAIN_CHANNELS + 2 * FINE**2)
 CHANNELS = GRAIN.stop
 _SUREST = 6  # log-odds; one sure spot must not outvote its cell
+# Tools paint at most about this much, and enlarge it to fit a larger photo, so shrinking that photo brings their work
+# back to the scale that the heads learnt. It also wears down the grain, which a little shrinking would not repay.
+_PAINTED_PIXELS, _LARGEST_UNSHRUNK = 2048 * 2048, 6_000_000
 
 
 def read_cells(pictures: list[Image.Image], tracer: Tracer) -> Tensor:
     """N x GRID x GRID x CHANNELS."""
-    parts = [(index, piece) for index, picture in enumerate(pictures) for piece in pieces(picture)]
-    jobs = [partial(_read_piece, pictures[index], piece, tracer) for index, piece in parts]
-    jobs += [partial(_read_tokens, batch, tracer) for batch in tracer.hardware.batches(pictures, _VIEW**2)]
+    searched = [*map(_as_searched, pictures)]
+    parts = [(index, piece) for index, one in enumerate(searched) for piece in pieces(one, shrunk_from=pictures[index])]
+    jobs = [partial(_read_piece, searched[index], piece, tracer) for index, piece in parts]
+    jobs += [partial(_read_tokens, batch, tracer) for batch in tracer.hardware.batches(searched, _VIEW**2)]
     results = side_by_side(jobs, tracer.hardware)
     sizes = spectra.CHANNELS, _GRAIN_CHANNELS, 2
     pooled = torch.zeros(len(pictures), sum(sizes), GRID * FINE, GRID * FINE, device=tracer.hardware.device)
@@ -49,6 +55,11 @@ def read_cells(pictures: list[Image.Image], tracer: Tracer) -> Tensor:
 def grain_logits(cells: Tensor) -> Tensor:
     """The grain network's own two for one picture, FINE times as fine as the grid."""
     return functional.pixel_shuffle(cells[..., -2 * FINE**2 :].permute(2, 0, 1), FINE)
+
+
+def _as_searched(picture: Image.Image) -> Image.Image:
+    is_large = picture.width * picture.height > _LARGEST_UNSHRUNK
+    return shrink_to(picture, _PAINTED_PIXELS, MIN_SIDE) if is_large else picture
 
 
 def _read_tokens(pictures: list[Image.Image], tracer: Tracer) -> Tensor:

@@ -11,8 +11,6 @@ from torch import Tensor, nn
 
 from overpaint.engine.hardware import Hardware
 from overpaint.engine.model_cache import cached_model
-from overpaint.imaging.images import shrink_to
-from overpaint.imaging.texture import MIN_SIDE
 from overpaint.repaint import weights
 from overpaint.repaint.cells import grain_logits, read_cells
 from overpaint.repaint.head import DESIGNS, RepaintHead
@@ -20,9 +18,6 @@ from overpaint.tracer.fusion import CellMap
 from overpaint.tracer.reader import load_tracer
 from overpaint.tracer.weights import SHIPPED_WEIGHTS
 
-# Tools paint at most about this much, and enlarge it to fit a larger photo, so shrinking that photo brings their work
-# back to the scale that the heads learnt. It also wears down the grain, which a little shrinking would not repay.
-_PAINTED_PIXELS, _LARGEST_UNSHRUNK = 2048 * 2048, 6_000_000
 _SUREST_SEAM = 4  # log-odds
 _SEAM_WEIGHT, _GRAIN_WEIGHT, _BACKGROUND_WEIGHT = 0.77, 0.25, 0.6
 _BLUR = 2.2  # values of the map
@@ -44,8 +39,7 @@ class Finder:
         nn.ModuleList(self.heads).to(hardware.device).eval().load_state_dict(load_file(weights.SHIPPED_WEIGHTS))
 
     def find(self, pictures: list[Image.Image], unseen: str | None = None) -> list[Repaint]:
-        views = [*map(_searched, pictures)]
-        return [self.judge(cells, unseen) for cells in read_cells(views, self.tracer)] if views else []
+        return [self.judge(cells, unseen) for cells in read_cells(pictures, self.tracer)] if pictures else []
 
     @torch.inference_mode()
     def judge(self, cells: Tensor, unseen: str | None = None) -> Repaint:
@@ -62,11 +56,6 @@ class Finder:
         seams = seams.clip(-_SUREST_SEAM, _SUREST_SEAM)
         where += _SEAMS_IN_MAP * gaussian_filter(seams, 1) + _MAP_LEAN
         return Repaint(odds + _SEAMS_IN_ODDS * _seam_odds(grain, seams), where)
-
-
-def _searched(picture: Image.Image) -> Image.Image:
-    is_large = picture.width * picture.height > _LARGEST_UNSHRUNK
-    return shrink_to(picture, _PAINTED_PIXELS, MIN_SIDE) if is_large else picture
 
 
 def _seam_odds(grain: CellMap, seams: CellMap) -> float:

@@ -113,9 +113,9 @@ def _within(weights: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
     return {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
 
 
-def pieces(picture: Image.Image) -> list[Piece]:
+def pieces(picture: Image.Image, shrunk_from: Image.Image | None = None) -> list[Piece]:
     """They cover the picture, and each is small enough to be read at once."""
-    side = _GRAIN_PIECE // 2 if picture.width * picture.height > _HEAVY_PIXELS else _GRAIN_PIECE
+    side = _GRAIN_PIECE // 2 if math.prod((shrunk_from or picture).size) > _HEAVY_PIXELS else _GRAIN_PIECE
     return [Piece(*spans) for spans in product(_spans(picture.height, side), _spans(picture.width, side))]
 
 
