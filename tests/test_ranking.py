@@ -54,7 +54,7 @@ def test_ranking_your_own_detector(query):
         else:
             printed.append((done := run(*arguments)).output)
             assert done.exit_code == 0, line
-    assert "paired" in printed[2] and "*" not in printed[2]
+    assert "Difference from py:mine" in printed[2] and "*" not in printed[2]
 
     # Its own module, run on the exported files, is the reference for what the benchmark showed it.
     tested = [row for row in rows_of("exported/manifest.csv") if row["role"] == "check"]

@@ -24,7 +24,7 @@ TITLES = {
     "tpr_at_1": "TPR at 1% FPR",
 }
 _TABLES = {
-    plan.DETECTORS: ("Detectors (ReGap's Table 2)", METRICS),
+    plan.DETECTORS: ("Detectors (Table 2)", METRICS),
     plan.EDITS: ("ReGap by edit (Table 3)", METRICS[:3]),
     plan.EDITORS: ("ReGap by editor (Table 4)", METRICS[:3]),
     plan.AUTOENCODERS: ("ReGap by autoencoder (Table 5)", ("ap",)),
@@ -121,7 +121,7 @@ def markdown(scores: Scores, results: Sequence[Evaluated], condition: str) -> st
     blocks = [f"# Benchmark of {markdown_text(scores.dataset)}", *map(markdown_text, notes(scores, results, condition))]
     blocks.append(
         "Brackets hold 95% bootstrap intervals. `metrics.csv` has them for every cell, "
-        "and `differences.csv` for the difference of every two rows."
+        "and `differences.csv` for the difference of every two rows. The tables are numbered as in the ReGap paper."
     )
     for table, (title, metrics) in _TABLES.items():
         if rows := ranked(results, table):
