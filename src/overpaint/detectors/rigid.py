@@ -1,7 +1,6 @@
 """RIGID (He, Chen and Ho, 2024): a little noise moves DINOv2's features further for a generated image."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,15 +29,13 @@ def describe(settings: Settings) -> dict[str, object]:
 
 def detect(pictures: list[Image.Image], settings: Settings) -> list[Evidence]:
     from overpaint.engine.hardware import Hardware
-    from overpaint.engine.workers import side_by_side
 
     hardware = Hardware.of(settings)
-    measure = partial(_cosines, _load(settings.rigid.model, hardware.device), settings.rigid.noise, hardware.device)
-    jobs = [partial(measure, batch) for batch in hardware.batches(pictures, 2 * _SIDE**2)]
+    model = _load(settings.rigid.model, hardware.device)
     return [
         Evidence(1 - cosine, f"with a little noise, its features keep a cosine of {cosine:.5f}")
-        for cosines in side_by_side(jobs, hardware)
-        for cosine in cosines
+        for batch in hardware.batches(pictures, 2 * _SIDE**2)
+        for cosine in _cosines(model, settings.rigid.noise, hardware.device, batch)
     ]
 
 
