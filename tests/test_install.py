@@ -1,7 +1,6 @@
 """What is installed for which command, and what a missing extra says. pip itself runs only in `.ci/run`."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -19,7 +18,9 @@ from overpaint.runtime import extras
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-TORCH_MINIMUMS = re.findall(r'"(torch(?:vision)?>=.*)"', (ROOT / "pyproject.toml").read_text())[::-1]
+REQUIRED = {
+    Requirement(line).name: line for line in PROJECT["dependencies"] + PROJECT["optional-dependencies"]["research"]
+}
 
 
 def names(requirements):
@@ -211,7 +212,7 @@ def test_the_environment_keeps_what_it_compiles_though_python_is_told_not_to(run
     ("variables", "first"),
     [
         ({"OFFERED": "torch torchvision"}, ["torchvision==9.0+cpu torch==9.0+cpu"]),
-        ({"CONFIG": ""}, ["uv", f"--torch-backend cpu {' '.join(TORCH_MINIMUMS)}"]),
+        ({"CONFIG": ""}, ["uv", f"--torch-backend cpu {REQUIRED['torchvision']} {REQUIRED['torch']}"]),
         ({"OFFERED": ""}, []),
         ({"OFFERED": "torch torchvision", "CPU": "2.9"}, []),  # below the minimum
         ({"OFFERED": "torch torchvision", "GPU": "1"}, []),
