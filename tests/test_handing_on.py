@@ -174,7 +174,8 @@ def test_a_known_mixture_gets_its_share_and_its_discoveries(toy, make_photos, tm
     said = run("scan", "set", "--fdr", "0.05", "--set", "shard_size=64").stdout
     assert "at most 5% of the detector's flags" in said and "of the 36 distinct pictures" in said
     run("report", "set/real", "--to", "real.html")
-    assert "at most 5%" in (toy / "report.html").read_text() and "at most 5%" not in Path("real.html").read_text()
+    assert "On average, at most 5%" in (toy / "report.html").read_text()
+    assert "On average, at most" not in Path("real.html").read_text()
     rows = query(toy)
     assert [bool(row["flagged"]) for row in rows] == list(false_discovery_control([r["p_value"] for r in rows]) <= 0.05)
     shares = {row["folder"]: row for row in json.loads(run("share", "--format", "json").stdout)}

@@ -185,7 +185,7 @@ def test_a_killed_scan_resumes_and_a_rescan_loads_no_model(quick, make_photos, q
     assert 6 <= len(survivors) < 40
 
     resumed, rescan = (subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True) for _ in "12")
-    assert f"on {40 - len(survivors)} image" in resumed.stdout
+    assert f"ran the detector turn on {40 - len(survivors)} image" in resumed.stdout
     assert survivors.items() <= stored().items()
     assert [row | {"scan_id": 1, "last_scan_id": 1} for row in query(tmp_path / "again")] == query(quick.out)
     assert " torch\n" in resumed.stderr
